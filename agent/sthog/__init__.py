@@ -1,0 +1,1 @@
+"""Follow pedestrians across cameras without moving pictures."""

@@ -1,0 +1,3 @@
+from sthog.cli.main import main
+
+main()

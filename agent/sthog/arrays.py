@@ -1,0 +1,24 @@
+"""Names for the arrays that cross module borders, and the two helpers that everyone needs."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Pixels = NDArray[Any]  # uint8; OpenCV's stubs promise no dtype
+Floats = NDArray[np.floating[Any]]
+Ints = NDArray[np.integer[Any]]
+Box = tuple[float, float, float, float]  # left, top, right, bottom
+
+
+def unit(vectors: Floats) -> Floats:
+    """Scale each row to length 1. A row of zeros stays as it is."""
+    scaled: Floats = vectors / np.sqrt((vectors * vectors).sum(-1, keepdims=True) + 1e-12)
+    return scaled
+
+
+def overlap(a: Floats, b: Floats) -> tuple[Floats, Floats]:
+    """For each box of `a` and each of `b`: intersection over union, and the share of the first that is covered."""
+    shared = (np.minimum(a[:, None, 2:], b[:, 2:]) - np.maximum(a[:, None, :2], b[:, :2])).clip(0).prod(-1)
+    area_a, area_b = ((boxes[:, 2:] - boxes[:, :2]).prod(-1) + 1e-9 for boxes in (a, b))
+    return shared / (area_a[:, None] + area_b - shared), shared / area_a[:, None]

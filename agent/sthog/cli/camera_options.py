@@ -1,0 +1,99 @@
+"""The settings of a camera and of what is made of its pictures."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import click
+
+from sthog.cli.broker_options import NAME, broker_options, credential
+from sthog.cli.settings import FILE, OUTPUT, Parsed, checking, duration, group, setting
+from sthog.cues.catalogue import DEFAULT, parse_choice
+from sthog.edge.address import Address
+from sthog.edge.agent import Agent
+from sthog.edge.describer import Describer
+from sthog.edge.detector import Detector, load_detector
+from sthog.edge.picamera import Capture
+from sthog.edge.view import View, parse_masks
+from sthog.wire.broker import read_secret
+
+
+def _parse_size(text: str) -> tuple[int, int]:
+    found = re.fullmatch(r"(\d+) *[xX*\u00d7] *(\d+)", text)
+    if not found or not all(64 <= int(side) <= 4096 and int(side) % 2 == 0 for side in found.groups()):
+        raise ValueError(f"{text!r} must be WIDTHxHEIGHT, both even and from 64 to 4096")
+    return int(found[1]), int(found[2])
+
+
+MASKS = Parsed("areas", parse_masks)
+capture_options = group(
+    setting("--size", type=Parsed("size", _parse_size), default="1024x576", help="Of a camera module or V4L2 device."),
+    setting(
+        "--fps",
+        type=click.FloatRange(1, 60),
+        default=10,
+        help="Of a camera module, a V4L2 device or a folder of frames.",
+    ),
+)
+source_options = group(
+    setting(
+        "--source", required=True, help="An RTSP or HTTP URL, /dev/videoN, picamera2, a file or a folder of frames."
+    ),
+    setting("--source-user"),
+    setting("--source-password-file", type=FILE),
+    setting("--rotate", type=click.Choice([0, 90, 180, 270]), default=0, help="Degrees clockwise."),
+    setting(
+        "--mask",
+        type=MASKS,
+        default="",
+        help="Areas to blank, parted by ';': left,top,width,height or x,y,x,y,... from 0 to 1.",
+    ),
+    capture_options,
+)
+model_options = group(
+    setting("--detector", type=FILE, help="Your own YOLOX or YOLOv8-layout ONNX model."),
+    setting("--embedder", type=FILE, help="Your own re-identification ONNX model, such as OSNet."),
+    setting("--cues", type=Parsed("cues", parse_choice), default=",".join(DEFAULT)),
+    setting("--suppress-background", is_flag=True, help="Let only the foreground vote in STHOG."),
+)
+agent_options = group(
+    setting("--camera", type=NAME, required=True, help="This camera's name."),
+    source_options,
+    broker_options,
+    model_options,
+    setting(
+        "--state",
+        type=OUTPUT,
+        help="The folder for the outbox.  [default: the camera's own, under ~/.local/state/sthog]",
+    ),
+    setting("--outbox-mb", type=click.IntRange(1, 4096), default=64),
+    setting("--retention", type=duration(), default="1h", help="How long a description may wait in the outbox."),
+)
+
+
+def source_from(options: Mapping[str, Any]) -> tuple[Address, View, Capture]:
+    address = Address("", "", "")
+    with checking("--source"):
+        password_file = credential(options, "source_password_file", "source-password")
+        if options["source"] is not None:
+            address = Address.parse(
+                options["source"], options["source_user"], password_file and read_secret(password_file)
+            )
+    return address, View(options["rotate"], options["mask"]), Capture(options["size"], options["fps"])
+
+
+def models_from(options: Mapping[str, Any]) -> tuple[Detector, Describer]:
+    """On a fault it gives None for the model, and `check_all` will stop the command."""
+    detector: Any = None
+    describer: Any = None
+    with checking("--detector"):
+        detector = load_detector(options["detector"])
+    with checking("--embedder"):
+        describer = Describer(
+            options["cues"] or DEFAULT, options["embedder"], suppress_background=options["suppress_background"]
+        )
+    return detector, describer
+
+
+def agent_from(options: Mapping[str, Any], models: tuple[Detector, Describer]) -> Agent:
+    return Agent(*models)

@@ -1,0 +1,22 @@
+import contextlib
+
+import click
+
+from sthog.cli.broker_options import NAME
+from sthog.cli.matcher_options import store_option
+from sthog.matcher.database import open_database
+from sthog.matcher.forget import forget
+from sthog.matcher.store import Store
+
+
+@click.command()
+@store_option
+@click.option("--person", type=click.IntRange(1, 2**62), help="Erase this person.")
+@click.option("--camera", type=NAME, help="Erase all that this camera has seen.")
+@click.option("--everything", is_flag=True)
+def command(store: str, person: int | None, camera: str | None, everything: bool) -> None:
+    """Erase descriptions, events and journeys from the store, whether or not the matcher is running."""
+    if sum(map(bool, (person, camera, everything))) != 1:
+        raise click.UsageError("give one of --person, --camera and --everything")
+    with contextlib.closing(open_database(store, create=False)) as database:
+        click.echo(f"Erased {forget(Store(database), person, camera)} tracks.")

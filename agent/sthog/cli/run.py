@@ -1,0 +1,130 @@
+import contextlib
+import tempfile
+from collections.abc import Iterable
+from dataclasses import replace
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+import click
+import msgspec
+
+from sthog.cli.broker_options import NAME
+from sthog.cli.camera_options import MASKS, agent_from, capture_options, model_options, models_from
+from sthog.cli.matcher_options import deciding_options, settings_from, web_from, web_options
+from sthog.cli.settings import OUTPUT, Parsed, check_all, group
+from sthog.edge.address import Address
+from sthog.edge.picamera import Capture
+from sthog.edge.view import View
+from sthog.errors import UserError
+from sthog.local.film import Writer, side_by_side
+from sthog.local.site import START, Plan, run_site
+from sthog.local.tracks import final_numbers, final_people, write_mot
+from sthog.service import stop_on_signals
+from sthog.wire.events import Event, moment, sentence
+from sthog.wire.topics import checked_name
+
+site_options = group(
+    click.option("--json", "as_json", is_flag=True, help="Print one event a line, as published."),
+    click.option("--tracks", type=OUTPUT, metavar="DIR", help="Write DIR/<camera>.txt in MOT form."),
+    click.option("--store", metavar="FILE|URL", help="Keep the matcher's state here, not in a temporary file."),
+    click.option("--site", type=NAME, default="site", show_default=True),
+    model_options,
+    deciding_options,
+    web_options,
+)
+
+
+def by_camera(pairs: Iterable[str], what: str) -> dict[str, str]:
+    named: dict[str, str] = {}
+    for pair in pairs:
+        name, equals, value = pair.partition("=")
+        if not equals or "://" in name:
+            raise UserError(f"give each {what} as CAMERA={what.upper()}")
+        try:
+            name = checked_name(name.strip())
+        except ValueError as error:
+            raise UserError(str(error)) from None
+        if name in named:
+            raise UserError(f"the camera {name!r} has more than one {what}")
+        named[name] = value
+    return named
+
+
+def plan_from(options: dict[str, Any]) -> Plan:
+    models, settings, web = models_from(options), settings_from(options), web_from(options)
+    check_all()
+    settings = replace(settings, cues=options["cues"])
+    return Plan({}, lambda: agent_from(options, models), settings, options["store"], options["site"], beside=web)
+
+
+def carry_out(plan: Plan, as_json: bool, tracks: Path | None, render: Path | None) -> list[Event]:
+    """Returns the events, if any output needed them kept."""
+    events: list[Event] = []
+
+    def on_event(event: Event) -> None:
+        click.echo(msgspec.json.encode(event) if as_json else sentence(event))
+        if tracks or render:
+            events.append(event)
+
+    with contextlib.ExitStack() as stack:
+        reels = None
+        if tracks:
+            tracks.mkdir(parents=True, exist_ok=True)
+        if render:  # both fail now, and not after an hour's work
+            if any(Path(address.target).resolve() == render.resolve() for address in plan.sources.values()):
+                raise UserError(f"{render} is a source: render to another file")
+            if not render.resolve().parent.is_dir():
+                raise UserError(f"the folder {render.parent} does not exist")
+            Writer(render, 10).close()
+            reels = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=render.parent, prefix=".sthog-")))
+        cameras = run_site(
+            replace(plan, keep_boxes=bool(tracks or render), reel_folder=reels), on_event, stop_on_signals()
+        )
+        numbers = final_numbers(events)
+        rows = {camera.name: camera.boxes.rows(numbers) for camera in cameras}
+        for name in rows if tracks else ():
+            write_mot(Path(tracks or "", f"{name}.txt"), rows[name])
+        if render:
+            unsure = {numbers[track] for track, person in final_people(events).items() if person is None}
+            side_by_side(render, {camera.name: camera.reel for camera in cameras if camera.reel}, rows, unsure)
+    for camera in cameras:
+        if camera.faults:
+            click.echo(f"{camera.name}: {camera.faults} damaged pieces of video were passed over", err=True)
+    return events
+
+
+@click.command()
+@click.argument("sources", nargs=-1, required=True, metavar="CAMERA=SOURCE...")
+@site_options
+@click.option("--render", type=OUTPUT, metavar="FILE", help="Write the cameras side by side, with people numbered.")
+@click.option(
+    "--start",
+    type=Parsed("time", lambda text: datetime.fromisoformat(text).timestamp()),
+    default=moment(START),
+    show_default=True,
+    help="When the files begin, in ISO 8601.",
+)
+@click.option("--mask", "masks", multiple=True, metavar="CAMERA=AREAS", help="As the agent's --mask.")
+@click.option("--rotate", "turns", multiple=True, metavar="CAMERA=DEGREES", help="As the agent's --rotate.")
+@capture_options
+def command(sources: tuple[str, ...], masks: tuple[str, ...], turns: tuple[str, ...], **options: Any) -> None:
+    """Run agents, broker and matcher on this machine.
+
+    A source is a video file, a folder of frames, an RTSP or HTTP URL, /dev/videoN or picamera2. Files start
+    together and run as fast as they can, with the same result every time.
+    """
+    addresses = {name: Address.parse(source) for name, source in by_camera(sources, "source").items()}
+    areas, degrees = by_camera(masks, "mask"), by_camera(turns, "rotation")
+    if strangers := (areas.keys() | degrees.keys()) - addresses.keys():
+        raise UserError(f"a mask or rotation names the camera {min(strangers)!r}, which has no source")
+    turn = click.Choice([0, 90, 180, 270])
+    views = {name: View(turn(degrees.get(name, "0")) or 0, MASKS(areas.get(name, "")) or ()) for name in addresses}
+    plan = replace(
+        plan_from(options),
+        sources=addresses,
+        views=views,
+        start=options["start"],
+        capture=Capture(options["size"], options["fps"]),
+    )
+    carry_out(plan, options["as_json"], options["tracks"], options["render"])

@@ -1,0 +1,120 @@
+"""Options that are also STHOG_* variables, and whose faults are all reported together."""
+
+import contextlib
+import difflib
+import math
+import os
+import re
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from sthog.errors import UserError
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Decorator = Callable[[Function], Function]
+FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
+OUTPUT = click.Path(path_type=Path)
+UNITS = {
+    "": 1,
+    "s": 1,
+    "sec": 1,
+    "second": 1,
+    "m": 60,
+    "min": 60,
+    "minute": 60,
+    "h": 3600,
+    "hour": 3600,
+    "d": 86400,
+    "day": 86400,
+}
+
+
+def _faults() -> list[str]:
+    faults: list[str] = click.get_current_context().meta.setdefault("faults", [])
+    return faults
+
+
+def variable(flag: str) -> str:
+    return "STHOG_" + flag.removeprefix("--").upper().replace("-", "_")
+
+
+class Setting(click.Option):
+    """Notes its fault and lets the parsing go on."""
+
+    def process_value(self, ctx: click.Context, value: Any) -> Any:
+        try:
+            return super().process_value(ctx, value)
+        except click.BadParameter as error:
+            fault = "is required" if isinstance(error, click.MissingParameter) else error.message
+            _faults().append(f"{self.opts[0]} ({self.envvar}): {fault}")
+            return None
+
+    def resolve_envvar_value(self, ctx: click.Context) -> str | None:
+        return (super().resolve_envvar_value(ctx) or "").strip() or None
+
+
+def setting(flag: str, *names: str, **more: Any) -> Callable[[Function], Function]:
+    return click.option(flag, *names, cls=Setting, envvar=variable(flag), show_envvar=True, show_default=True, **more)
+
+
+def group(*decorators: Callable[[Function], Function]) -> Callable[[Function], Function]:
+    def apply(function: Function) -> Function:
+        for decorator in reversed(decorators):
+            function = decorator(function)
+        return function
+
+    return apply
+
+
+@contextlib.contextmanager
+def checking(flag: str) -> Iterator[None]:
+    """Put a fault that shows only when the setting is used with the others."""
+    try:
+        yield
+    except UserError as error:
+        _faults().append(f"{flag} ({variable(flag)}): {error}")
+
+
+def check_all() -> None:
+    """Stop with every fault so far, and every variable that looks like a misspelt setting."""
+    known = [param.envvar for param in click.get_current_context().command.params if isinstance(param.envvar, str)]
+    for name in sorted(os.environ):
+        near = difflib.get_close_matches(name.upper()[6:], [known_name[6:] for known_name in known], 1, 0.85)
+        if name.upper().startswith("STHOG_") and name not in known and near:
+            _faults().append(f"{name}: no such setting; did you mean STHOG_{near[0]}?")
+    if faults := _faults():
+        failure = click.ClickException(
+            faults[0] if len(faults) == 1 else "\n  ".join([f"{len(faults)} settings are wrong:", *faults])
+        )
+        failure.exit_code = 2
+        raise failure
+
+
+class Parsed(click.ParamType[Any]):
+    """A value read by a function that raises ValueError with the reason."""
+
+    def __init__(self, name: str, parse: Callable[[str], Any]) -> None:
+        self.name, self._parse = name, parse
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        try:
+            return self._parse(value.strip()) if isinstance(value, str) else value
+        except (ValueError, UserError) as error:
+            self.fail(str(error), param, ctx)
+
+
+def duration(least: float = 1, most: float = 366 * 86400) -> Parsed:
+    def parse(text: str) -> float:
+        found = re.fullmatch(r"(\d+(?:\.\d*)?) *([a-z]*?)s?", text.lower())
+        seconds = float(found[1]) * UNITS.get(found[2], math.nan) if found and not text.endswith("ms") else math.nan
+        if not least <= seconds <= most:
+            raise ValueError(
+                f"{text!r} must be a time such as 90s, 30m, 12h or 7d, from {least:g} s to {most / 86400:g} days"
+            )
+        return seconds
+
+    return Parsed("duration", parse)

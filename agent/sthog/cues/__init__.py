@@ -1,0 +1,1 @@
+"""Pure maths: describe a track, compare two descriptions."""

@@ -1,0 +1,100 @@
+"""What a cue is given, what it makes of it, and the one interface that all cues share."""
+
+import hashlib
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar
+
+import cv2
+import numpy as np
+
+from sthog.arrays import Floats, Pixels
+
+WINDOW = (50, 70)  # half the paper's size, which scores the same
+WINDOW_ASPECT = 0.55  # of the region that is scaled to it
+LARGEST_DECODED = 128 * 1024  # bytes of one cue, after decompression
+
+
+@dataclass(frozen=True)
+class Clip:
+    """A stretch of one track in clear view."""
+
+    times: Floats
+    windows: Pixels  # one for each time: grey, aligned on the person, who walks to the right
+    backgrounds: Pixels | None  # the same windows without the person, where that is known
+    crops: Sequence[Pixels]  # a few, in BGR
+    embeddings: Floats  # one for each crop, or none
+    colour: bool
+    pace: float = 0  # across the picture, in the person's heights a second
+
+    @cached_property
+    def foreground(self) -> Pixels | None:
+        """1 where a window differs from its background."""
+        if self.backgrounds is None:
+            return None
+        stacked = (windows.reshape(-1, windows.shape[2]) for windows in (self.windows, self.backgrounds))
+        change = cv2.blur(cv2.absdiff(*stacked), (3, 3))
+        least = max(0.6 * cv2.threshold(change, 0, 1, cv2.THRESH_OTSU)[0], 10)
+        return (change > least).view(np.uint8).reshape(self.windows.shape)
+
+
+@dataclass(frozen=True)
+class Description:
+    vector: Floats  # averaged over a track's clips by the agent, and centred by the matcher
+    detail: Floats | None = None  # whatever else the cue compares; it comes from the track's longest clip
+    weight: float = 1  # how much was seen: seconds, or crops
+
+
+class Cue:
+    name: ClassVar[str]
+    scores: ClassVar[tuple[str, ...]]  # the first is the cosine of the centred vectors
+    settings: str  # everything that changes the values
+
+    @property
+    def fingerprint(self) -> str:
+        return hashlib.sha256(self.settings.encode()).hexdigest()[:8]
+
+    def describe(self, clip: Clip) -> Description | None:
+        """None if the clip does not show what this cue needs."""
+        raise NotImplementedError
+
+    def encode(self, description: Description) -> bytes:
+        return to_bytes(description.vector)
+
+    def decode(self, content: bytes) -> Description:
+        """Raises ValueError on anything that `encode` could not have made."""
+        return Description(from_bytes(content))
+
+    def compare(self, probe: Description, others: Sequence[Description]) -> Floats:
+        """One row of scores for each of `others`: higher is more alike, NaN is no opinion. Vectors come centred."""
+        vectors = np.stack([other.vector for other in others])
+        lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors) * (probe.vector @ probe.vector))
+        cosines: Floats = vectors @ probe.vector / (lengths + 1e-9)
+        return cosines[:, None]
+
+
+def to_bytes(vector: Floats) -> bytes:
+    """One scale, then a signed byte for each value."""
+    scale = np.float32(max(np.abs(vector).max(), 1e-9) / 127)
+    return scale.astype("<f4").tobytes() + np.rint(vector / scale).astype(np.int8).tobytes()
+
+
+def from_bytes(content: bytes) -> Floats:
+    scale = np.frombuffer(content[:4].ljust(4), "<f4")[0]
+    if not (4 < len(content) <= 4100 and 0 < scale < 1e3):
+        raise ValueError("not a scaled vector of 1 to 4096 values")
+    vector: Floats = np.frombuffer(content, np.int8, offset=4) * scale
+    return vector
+
+
+def inflate(content: bytes) -> bytes:
+    inflater = zlib.decompressobj()
+    try:
+        plain = inflater.decompress(content, LARGEST_DECODED)
+    except zlib.error:
+        raise ValueError("not a zlib stream") from None
+    if not inflater.eof:
+        raise ValueError(f"cut, or over {LARGEST_DECODED} bytes when decompressed")
+    return plain

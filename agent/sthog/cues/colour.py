@@ -1,0 +1,25 @@
+"""The STHOG paper's hue and brightness histograms, on the cells that the person fills."""
+
+import cv2
+import numpy as np
+
+from sthog.cues.base import WINDOW, Clip, Cue, Description
+from sthog.cues.histograms import BINS, COLUMNS, FULL, ROWS, cell_sums, normalise
+
+
+class Colour(Cue):
+    name = "colour"
+    scores = ("colour",)
+    settings = "colour 1"
+
+    def describe(self, clip: Clip) -> Description | None:
+        if not clip.colour or not len(clip.crops):
+            return None
+        crops = np.vstack([cv2.resize(crop, WINDOW, interpolation=cv2.INTER_LINEAR_EXACT) for crop in clip.crops])
+        hue, saturation, value = cv2.split(cv2.cvtColor(crops, cv2.COLOR_BGR2HSV))
+        shape = (len(clip.crops), WINDOW[1], WINDOW[0])
+        hues = cell_sums(hue // (180 // BINS), saturation, shape)
+        values = cell_sums(value // -(-256 // BINS), np.ones(value.shape), shape)
+        cells = np.stack([normalise(hues), normalise(values)], -2).mean(0) / FULL
+        # Across each row the order of the cells depends on the way the person faces, so it is averaged away.
+        return Description(cells[:, 2 : COLUMNS - 2].mean(1).reshape(ROWS * 2 * BINS), weight=len(clip.crops))

@@ -1,0 +1,89 @@
+"""The STHOG cue: a track's mean template, and its sequence of descriptors compared in phase."""
+
+import zlib
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from sthog.arrays import Floats, Ints, unit
+from sthog.cues.base import WINDOW, Clip, Cue, Description, inflate
+from sthog.cues.histograms import BINS, COLUMNS, FULL, LENGTH, ROWS, sthog
+from sthog.cues.phase import phase_distance
+
+RATE = 8  # descriptors a second, whatever the camera's own rate
+LAG_S = 0.14  # to the frames that the temporal gradient is taken between
+RUN = RATE  # about one gait period
+SHORTEST = 4
+LONGEST = 20  # two and a half periods
+# The sequence travels as each block's departure from the template, in coarse steps.
+BLOCK_LENGTH = LENGTH // 4
+TEMPLATE_STEP, SEQUENCE_STEP = 10, 32
+SWING = 0.5  # the departures find the phase, but say less than the template about who it is
+
+
+def block_sums(values: Floats | Ints) -> Floats:
+    cells = values.reshape(-1, ROWS // 2, 2, COLUMNS // 2, 2, 2 * BINS)
+    rows = np.add(cells[:, :, 0], cells[:, :, 1], dtype=np.float32)
+    sums: Floats = (rows[:, :, :, 0] + rows[:, :, :, 1]).reshape(-1, BLOCK_LENGTH)
+    return sums
+
+
+class Sthog(Cue):
+    name = "sthog"
+    scores = ("sthog-template", "sthog-sequence")
+
+    def __init__(self, norm: float = 2, *, suppress_background: bool = False) -> None:
+        self.norm, self._suppress = norm, suppress_background
+        self.settings = f"sthog 1 {WINDOW} {RATE} {LAG_S} {TEMPLATE_STEP} {SEQUENCE_STEP} {suppress_background}"
+
+    def descriptors(self, clip: Clip) -> Ints | None:
+        """A descriptor every 1 / RATE seconds, each from the frame nearest in time."""
+        times, windows = clip.times, clip.windows
+        if len(times) < 3:
+            return None
+        lag = max(round(LAG_S * (len(times) - 1) / (times[-1] - times[0])), 1)
+        if len(times) <= 2 * lag or len(wanted := np.arange(times[lag], times[-1 - lag] + 1e-6, 1 / RATE)) < SHORTEST:
+            return None
+        nearest = np.rint(np.interp(wanted, times, np.arange(len(times)))).astype(int)
+        frames, repeats = np.unique(nearest, return_inverse=True)
+        keep = None
+        if self._suppress and clip.foreground is not None:
+            keep = np.stack([cv2.dilate(mask, np.ones((3, 3), np.uint8)) for mask in clip.foreground[frames]])
+        return sthog(windows[frames - lag], windows[frames], windows[frames + lag], keep).reshape(-1, LENGTH)[repeats]
+
+    def describe(self, clip: Clip) -> Description | None:
+        descriptors = self.descriptors(clip)
+        if descriptors is None:
+            return None
+        template = descriptors.sum(0) / len(descriptors)
+        departures = (block_sums(descriptors[:LONGEST]) - block_sums(template)) / 4
+        return Description(template / FULL, departures / FULL, len(descriptors) / RATE)
+
+    def encode(self, description: Description) -> bytes:
+        assert description.detail is not None
+        steps = description.vector * (FULL / TEMPLATE_STEP), description.detail.ravel() * (FULL / SEQUENCE_STEP)
+        template, sequence = (np.rint(values).astype(np.int8).tobytes() for values in steps)
+        packer = zlib.compressobj(strategy=zlib.Z_RLE)  # as small as a search for repeats makes it, and far quicker
+        return packer.compress(template) + packer.flush(zlib.Z_BLOCK) + packer.compress(sequence) + packer.flush()
+
+    def decode(self, content: bytes) -> Description:
+        steps = np.frombuffer(inflate(content), np.int8)
+        frames, spare = divmod(len(steps) - LENGTH, BLOCK_LENGTH)
+        if spare or not 1 <= frames <= LONGEST:
+            raise ValueError(f"not a template with 1 to {LONGEST} descriptors")
+        sequence = steps[LENGTH:].reshape(frames, BLOCK_LENGTH) * np.float32(SEQUENCE_STEP / FULL)
+        return Description(steps[:LENGTH] * np.float32(TEMPLATE_STEP / FULL), sequence)
+
+    def compare(self, probe: Description, others: Sequence[Description]) -> Floats:
+        templates = block_sums(np.stack([description.vector for description in (probe, *others)])) / (4 * SWING)
+        ours, *theirs = (
+            unit(d.detail + t) for d, t in zip((probe, *others), templates, strict=True) if d.detail is not None
+        )
+        runs = [min(RUN, len(ours), len(sequence)) for sequence in theirs]
+        distances = np.array(
+            [phase_distance(ours, s, run, self.norm) / run for s, run in zip(theirs, runs, strict=True)]
+        )
+        # Under any norm, unrelated sequences score about 0 and equal ones 1, as cosines do.
+        unrelated = np.linalg.norm(ours.astype(np.float64), self.norm, axis=1).mean() * np.sqrt(2) + 1e-9
+        return np.column_stack([super().compare(probe, others), 1 - (distances / unrelated) ** 2])

@@ -1,0 +1,1 @@
+"""The camera side: from frames to packets."""

@@ -1,0 +1,71 @@
+"""The agent's core: frames in, reports out. It does no I/O and knows no clock but the frames'."""
+
+from sthog.edge.describer import Describer
+from sthog.edge.detector import Detector
+from sthog.edge.follower import Follower
+from sthog.edge.frame import Frame
+from sthog.edge.recorder import Recorder
+from sthog.edge.track import Track
+from sthog.wire.packet import Report
+
+REPORT_STEPS_S = (2, 4, 4, 5, 5, 5, 5, 15)  # from the start to the first report, and so on; the last repeats
+SURE_MARGIN = 0.0  # by how much a person must resemble their own track more than the one they crossed
+
+
+class Agent:
+    def __init__(self, detector: Detector, describer: Describer, *, updates: bool = True) -> None:
+        self.follower, self.fingerprints = Follower(detector), describer.fingerprints
+        self._describer, self._updates = describer, updates
+        self._recorders: dict[Track, Recorder] = {}
+        self._colour, self._colour_time = False, float("-inf")
+
+    def feed(self, frame: Frame) -> list[Report]:
+        tracker = self.follower.tracker
+        reports = self._close(self.follower.step(frame))
+        if tracker.tracks and frame.time - self._colour_time > 0.25:
+            self._colour, self._colour_time = frame.has_colour(self._colour), frame.time
+        for track in [track for track in tracker.tracks if track.crossed and track in self._recorders]:
+            if self._may_be_swapped(track, frame):
+                tracker.cut(track)
+                reports += self._close([track])
+        for track in tracker.tracks:
+            if track not in self._recorders:
+                self._recorders[track] = Recorder(track, self._describer)
+            self._recorders[track].observe(frame, self.follower.background.y, colour=self._colour)
+        for track, recorder in list(self._recorders.items()) if self._updates else ():
+            step = REPORT_STEPS_S[min(recorder.reports, len(REPORT_STEPS_S) - 1)]
+            if track.confirmed and frame.time - recorder.reported >= step and (recorder.reports or not track.missed):
+                if not recorder.reports:
+                    reports += self._close(self._lost_before(track))
+                if track in self._recorders:
+                    reports.append(recorder.report(final=False))
+        return reports
+
+    def finish(self) -> list[Report]:
+        return self._close(self.follower.end_all())
+
+    def _close(self, ended: list[Track]) -> list[Report]:
+        recorders = [self._recorders.pop(track) for track in ended if track in self._recorders]
+        return [recorder.report(final=True) for recorder in recorders if recorder.track.confirmed]
+
+    def _lost_before(self, newcomer: Track) -> list[Track]:
+        """End the tracks that the newcomer may be continuing, or the matcher would think both are in view."""
+        lost = [track for track in self.follower.tracker.tracks if track.seen <= newcomer.start]
+        self.follower.tracker.remove(lost)
+        return lost
+
+    def _may_be_swapped(self, track: Track, frame: Frame) -> bool:
+        """At the first clear look after a crossing, check that it is still the same person."""
+        recorder = self._recorders[track]
+        if not recorder.is_sharp:
+            return False
+        others, track.crossed = [self._recorders.get(other) for other in track.crossed], set()
+        crop, embeddings = recorder.crop(frame)
+        if not len(embeddings):  # with no embedder there is no telling
+            return track.confirmed
+        own = recorder.likeness(embeddings[0])
+        rivals = [likeness for other in others if other and (likeness := other.likeness(embeddings[0])) is not None]
+        if own is not None and rivals and own - max(rivals) < SURE_MARGIN:
+            return True
+        recorder.keep(crop, embeddings)
+        return False

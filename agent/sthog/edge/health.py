@@ -1,0 +1,93 @@
+"""How the agent is doing, and how much detection it can afford."""
+
+import time
+from pathlib import Path
+
+import msgspec
+
+from sthog.edge.agent import Agent
+from sthog.edge.live import LiveSource
+from sthog.edge.uplink import Uplink
+from sthog.service import Every, boot_time
+from sthog.wire.certificates import expiry_problems
+from sthog.wire.replies import CameraHealth
+
+THERMOMETER = Path("/sys/class/thermal/thermal_zone0/temp")
+LEAST_FPS = 4
+MOST_PATIENCE = 4.0
+
+
+class Vitals:
+    def __init__(self, agent: Agent, uplink: Uplink, source: LiveSource | None) -> None:
+        self._agent, self._uplink, self._source = agent, uplink, source
+        self._load, self._step, self._previous = 0.0, 0.0, 0.0
+        self._wall_offset = time.time() - boot_time()
+        self._days = uplink.link.broker.certificate_days(time.time())
+        self._check, self._repeat, self._daily = Every(0.5), Every(10), Every(3600)
+        self._said: object = None
+        self._dropped, self._dropped_at = 0, float("-inf")
+
+    def frame_done(self, frame_time: float, took: float) -> None:
+        step, self._previous = frame_time - self._previous, frame_time
+        if 0 < step < 3:
+            self._step += (step - self._step) * (0.1 if self._step else 1)
+        if self._source and self._step:  # detection is shed first, since the cues need every frame
+            self._load += 0.15 * (took / self._step - self._load)
+            change = 1.1 if self._load > 0.8 else 0.99 if self._load < 0.5 else 1
+            follower = self._agent.follower
+            follower.patience = min(max(follower.patience * change, 1), MOST_PATIENCE)
+
+    def publish(self, *, at_once: bool = False) -> None:
+        if not self._check() and not at_once:
+            return
+        health, uplink = self._health(), self._uplink
+        gist = (health.state, health.source, health.people, health.problems, uplink.connections)
+        if self._repeat() or gist != self._said:
+            self._said = gist
+            uplink.link.publish(uplink.topics.camera(uplink.camera, "health"), msgspec.json.encode(health), retain=True)
+
+    def _health(self) -> CameraHealth:
+        source, uplink, outbox = self._source, self._uplink, self._uplink.outbox
+        if self._daily():
+            self._days = uplink.link.broker.certificate_days(time.time())
+        broker_days = uplink.link.peer_expiry and int((uplink.link.peer_expiry - time.time()) // 86400)
+        days = min((int(d) for d in (self._days, broker_days) if d is not None), default=None)
+        if outbox.dropped + uplink.refused != self._dropped:
+            self._dropped, self._dropped_at = outbox.dropped + uplink.refused, boot_time()
+        state, skew = source.state if source else "up", time.time() - boot_time() - self._wall_offset
+        fps = 1 / self._step if self._step and state == "up" else 0
+        problems = [
+            source and state == "down" and f"the source is down: {source.problem or 'the camera sends nothing'}",
+            0 < fps < LEAST_FPS and f"the source gives under {LEAST_FPS} frames a second",
+            self._agent.follower.patience > 1.2 and "the box is too slow: detection is thinned out",
+            outbox.oldest_wait() > 10 and "the matcher is not acknowledging packets",
+            boot_time() - self._dropped_at < 600 and "packets were dropped or refused in the last 10 minutes",
+            outbox.problem,
+            uplink.last_ping and uplink.last_ping.problem,
+            *expiry_problems(days),
+        ]
+        named = [problem for problem in problems if isinstance(problem, str)]
+        return CameraHealth(
+            state="down" if state == "down" else "degraded" if named else "ok",
+            problems=named,
+            source=state,
+            fps=round(fps, 1),
+            people=sum(track.confirmed for track in self._agent.follower.tracker.tracks),
+            source_faults=source.faults if source else 0,
+            frames_dropped=source.dropped if source else 0,
+            outbox_depth=len(outbox),
+            packets_dropped=outbox.dropped,
+            packets_refused=uplink.refused,
+            temperature_c=_temperature(),
+            clock="stepped" if abs(skew) > 5 else "steady",
+            clock_skew_s=round(skew, 1),
+            certificate_days=days,
+            fingerprints=self._agent.fingerprints,
+        )
+
+
+def _temperature() -> float | None:
+    try:
+        return int(THERMOMETER.read_text()) / 1000
+    except (OSError, ValueError):
+        return None

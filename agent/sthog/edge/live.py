@@ -1,0 +1,133 @@
+"""A live source, read without pause on a thread of its own and reopened whenever it fails."""
+
+import collections
+import logging
+import threading
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Literal, Self
+
+import av
+
+from sthog.edge.address import Address
+from sthog.edge.frame import Frame
+from sthog.edge.picamera import Capture, Picamera
+from sthog.edge.video import Decoder, Recording
+from sthog.edge.view import View
+from sthog.errors import UserError
+from sthog.service import boot_time
+
+log = logging.getLogger(__name__)
+SILENCE_S = 5.0
+STUCK_S = 30.0  # longer than any of the reader's own timeouts
+RETRY_S = 2.0
+WAITING = 4  # frames; older ones are dropped, which bounds the delay
+QUICK_START = {"fpsprobesize": "0", "analyzeduration": "500000"}
+
+
+class LiveSource:
+    """Gives frames on the boot clock. A file is played at its own speed, once."""
+
+    def __init__(self, address: Address, view: View, capture: Capture) -> None:
+        self.address, self.dropped, self.problem = address, 0, ""
+        self._view, self._capture, self._decoder = view, capture, Decoder(view)
+        self._recording = Recording(Path(address.target), view, capture.fps) if address.kind == "file" else None
+        self._picamera = Picamera(int(address.target), capture) if address.kind == "picamera2" else None
+        self._frames: collections.deque[Frame] = collections.deque(maxlen=WAITING)
+        self._ready, self._stop = threading.Condition(), threading.Event()
+        self._started = self._alive = boot_time()
+        self._latest, self._ended = float("-inf"), False
+        self._thread = threading.Thread(target=self._read, name=f"reader {address.shown}", daemon=True)
+
+    def __enter__(self) -> Self:
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stop.set()
+        self._thread.join(1)  # a reader that is waiting on a dead camera must not hold up the exit
+
+    @property
+    def state(self) -> Literal["starting", "up", "down", "ended"]:
+        if self._ended and not self._frames:
+            return "ended"
+        if self.problem or boot_time() - max(self._latest, self._started) > SILENCE_S:
+            return "down"
+        return "up" if self._latest > 0 else "starting"
+
+    @property
+    def faults(self) -> int:
+        return (self._recording.decoder if self._recording else self._decoder).faults
+
+    @property
+    def stuck(self) -> bool:
+        """A camera's driver can block for good, and then only a new process helps."""
+        return boot_time() - self._alive > STUCK_S
+
+    def get(self, timeout: float) -> Frame | None:
+        with self._ready:
+            return self._frames.popleft() if self._ready.wait_for(lambda: self._frames, timeout) else None
+
+    def _read(self) -> None:
+        while not self._stop.is_set():
+            try:
+                self._pass_on(self._open())
+                problem = "the stream has ended"
+            except (av.HTTPUnauthorizedError, av.HTTPForbiddenError):
+                problem = "the camera refuses the user or password"
+            except (av.ExitError, TimeoutError):
+                problem = "the camera sends nothing"
+            except (av.FFmpegError, OSError) as error:
+                problem = error.strerror or "it cannot be read"  # the whole error holds the URL and its password
+            except (UserError, RuntimeError) as error:
+                problem = str(error)
+            if self._stop.is_set() or (self._recording and problem == "the stream has ended"):
+                break
+            if problem != self.problem:
+                log.warning("%s is down: %s", self.address.shown, problem)
+            self.problem, self._alive = problem, boot_time()
+            self._decoder.faults += 1
+            if self._recording or self._stop.wait(RETRY_S):
+                break
+        self._ended = True
+
+    def _pass_on(self, frames: Iterator[Frame]) -> None:
+        offset = None
+        for frame in frames:
+            now = self._alive = boot_time()
+            if self._stop.is_set():
+                return
+            # The quickest frame shows the offset between the clocks best; the small rise follows their drift.
+            if offset is None or now - frame.time - offset > 2:
+                offset, frame.after_break = now - frame.time, self._latest > 0
+            offset = min(offset + 1e-4, now - frame.time)
+            frame.time = self._latest = max(frame.time + offset, self._latest + 1e-3)
+            self.problem = ""
+            with self._ready:
+                self.dropped += len(self._frames) == WAITING
+                self._frames.append(frame)
+                self._ready.notify()
+
+    def _open(self) -> Iterator[Frame]:
+        if self._recording:
+            began = time.monotonic()
+            for frame in self._recording:
+                self._stop.wait(began + frame.time - time.monotonic())
+                yield frame
+        elif self._picamera:
+            yield from map(self._view.apply, self._picamera.frames())
+        else:
+            width, height = self._capture.size
+            options = {
+                "v4l2": {"video_size": f"{width}x{height}", "framerate": f"{self._capture.fps:g}"},
+                "rtsp": {"rtsp_transport": "tcp", "allowed_media_types": "video"},
+                "http": {"use_wallclock_as_timestamps": "1"},  # MJPEG has no times, and FFmpeg would claim 25 fps
+            }[self.address.kind.removesuffix("s")]
+            layout = "v4l2" if self.address.kind == "v4l2" else None
+            with av.open(
+                self.address.target, format=layout, options=QUICK_START | options, timeout=(5, 3)
+            ) as container:
+                if not container.streams.video:
+                    raise UserError("the stream holds no video")
+                yield from self._decoder.frames(container)

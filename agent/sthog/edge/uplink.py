@@ -1,0 +1,96 @@
+"""The agent's half of the conversation with the matcher: packets out, acknowledgements in, ticks."""
+
+import logging
+import math
+from collections.abc import Callable
+
+import msgspec
+
+from sthog.edge.outbox import Outbox
+from sthog.service import boot_time
+from sthog.wire import packet
+from sthog.wire.broker import Broker
+from sthog.wire.link import Connected, Link, Message
+from sthog.wire.replies import Ack, Ping, Reply, boot_text
+from sthog.wire.topics import Topics
+
+log = logging.getLogger(__name__)
+TICK_S = 0.15
+_decode_reply = msgspec.json.Decoder(Reply).decode
+
+
+class Uplink:
+    def __init__(
+        self,
+        broker: Broker,
+        topics: Topics,
+        camera: str,
+        boot: int,
+        outbox: Outbox,
+        clock: Callable[[], float] = boot_time,
+    ) -> None:
+        self.topics, self.camera, self.boot, self.outbox = topics, camera, boot, outbox
+        self.link = Link(
+            broker, [topics.camera(camera, "acks"), topics.matcher("status")], topics.camera(camera, "status")
+        )
+        self.refused = 0
+        self.connections = 0
+        self.last_ping: Ping | None = None
+        self._clock, self._packets = clock, topics.camera(camera, "packets")
+        self._sequence, self._ticked, self._promised = 0, -math.inf, -math.inf
+        self._matcher_online = True  # until we hear otherwise: a broker may have lost the retained status
+
+    @property
+    def said_all(self) -> bool:
+        return self._promised == math.inf
+
+    def put(self, time: float, report: packet.Report) -> None:
+        self._sequence += 1
+        self.outbox.put(self.boot, self._sequence, time, packet.encode_body(packet.Sighted(self.camera, time, report)))
+
+    def exchange(self, until: float, wait: float = 0) -> None:
+        """Read replies for up to `wait`, send what is due, and say that nothing before `until` is still to come."""
+        echo = None
+        for news in self.link.news(wait):
+            if isinstance(news, Connected):
+                self.connections, self._matcher_online = self.connections + 1, True
+                self._start_over()
+            elif isinstance(news, Message) and news.topic == self.topics.matcher("status"):
+                self._matcher_online = news.payload == b"online"
+                self._start_over()
+            elif isinstance(news, Message) and news.topic == self.topics.camera(self.camera, "acks"):
+                echo = self._read_reply(news.payload) or echo
+        self.outbox.tend()
+        if not self.link.connected:
+            return
+        # With the matcher away only ticks go out; its first ping shows that it, or another, is back.
+        for payload in self.outbox.due() if self._matcher_online else ():
+            self.link.publish(self._packets, payload)
+        sequence, first_unsent = self.outbox.progress(self.boot)
+        until, now = min(until, first_unsent), self._clock()
+        running_out = now - self._ticked >= TICK_S and not now + 2 * TICK_S < self._promised < now + 10
+        if echo or ((running_out or until == math.inf) and until > self._promised) or now - self._ticked >= 1:
+            body = packet.encode_body(packet.Tick(self.camera, now, until, echo.clock if echo else None))
+            self.link.publish(self._packets, packet.seal(self.boot, sequence, 0, body), qos=0)  # soon replaced
+            self._ticked, self._promised = now, until
+
+    def _start_over(self) -> None:
+        self.outbox.send_again()
+        self._ticked = self._promised = -math.inf
+
+    def _read_reply(self, payload: bytes) -> Ping | None:
+        try:
+            reply: Reply = _decode_reply(payload)
+            boot = int(reply.boot, 16)
+        except (ValueError, msgspec.DecodeError):
+            log.warning("ignoring a reply that this release cannot read")
+            return None
+        self._matcher_online = True
+        if isinstance(reply, Ack):
+            if self.outbox.remove((boot, reply.sequence)) and reply.refused:
+                self.refused += 1
+                log.warning("the matcher refuses a packet: %s", reply.refused)
+        elif reply.boot == boot_text(self.boot):
+            self.last_ping = reply
+            return reply
+        return None

@@ -1,0 +1,2 @@
+class UserError(Exception):
+    """A fault in what the user gave us. Its message is one line that names the cause, and holds no secret."""

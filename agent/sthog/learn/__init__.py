@@ -1,0 +1,1 @@
+"""Projection learning, fusion fitting and accuracy measures."""

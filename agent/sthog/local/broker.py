@@ -1,0 +1,59 @@
+"""An embedded MQTT broker on a free loopback port, for as long as one command runs."""
+
+import asyncio
+import contextlib
+import logging
+import secrets
+import socket
+import threading
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from amqtt.broker import Broker as Amqtt
+from amqtt.plugins.base import BaseAuthPlugin
+
+from sthog.wire.broker import Broker
+
+
+class OnePassword(BaseAuthPlugin):  # type: ignore[misc]
+    """Descriptions are personal data, so the machine's other users are kept out too."""
+
+    @dataclass
+    class Config:
+        password: str = ""
+
+    async def authenticate(self, *, session: Any) -> bool:
+        return secrets.compare_digest((session.password or "").encode(), self.config.password.encode())
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return int(probe.getsockname()[1])
+
+
+@contextlib.contextmanager
+def embedded_broker() -> Iterator[Broker]:
+    for chatty in ("amqtt", "transitions"):
+        logging.getLogger(chatty).setLevel(logging.CRITICAL)
+    address = Broker("127.0.0.1", free_port(), user="sthog", password=secrets.token_hex(16))
+    config = {
+        "listeners": {"default": {"type": "tcp", "bind": str(address)}},
+        "plugins": {f"{__name__}.OnePassword": {"password": address.password}},
+    }
+
+    async def start() -> Amqtt:
+        broker = Amqtt(config)
+        await broker.start()
+        return broker
+
+    with asyncio.Runner() as runner:
+        broker, done = runner.run(start()), asyncio.Event()
+        thread = threading.Thread(target=runner.get_loop().run_until_complete, args=(done.wait(),), name="broker")
+        thread.start()
+        try:
+            yield address
+        finally:
+            runner.get_loop().call_soon_threadsafe(done.set)
+            thread.join()
+            runner.run(broker.shutdown())

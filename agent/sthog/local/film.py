@@ -1,0 +1,122 @@
+"""Writes video: plain clips, and the cameras side by side with people numbered."""
+
+import colorsys
+import contextlib
+import math
+from collections.abc import Iterable, Iterator, Mapping
+from fractions import Fraction
+from pathlib import Path
+
+import av
+import cv2
+import numpy as np
+from tqdm import tqdm
+
+from sthog.arrays import Floats, Pixels
+from sthog.edge.frame import Frame
+from sthog.errors import UserError
+
+PANEL_HEIGHT = 432
+FPS = 10
+
+
+class Writer:
+    """H.264 from BGR pictures with their times."""
+
+    def __init__(self, path: Path, fps: float, quality: int = 20) -> None:
+        try:
+            self._container = av.open(f"file:{path}", "w")
+            options = {"preset": "ultrafast", "crf": str(quality), "threads": "1"}
+            self._stream = self._container.add_stream("libx264", Fraction(fps).limit_denominator(1001), options)
+        except ValueError:
+            raise UserError(f"cannot write H.264 to {path}: name it .mp4 or .mkv") from None
+        self._stream.codec_context.time_base = Fraction(1, 1000)
+        self._started = False
+
+    def write(self, picture: Pixels, time: float) -> None:
+        if not self._started:
+            self._stream.height, self._stream.width, self._started = *picture.shape[:2], True
+        frame = av.VideoFrame.from_ndarray(cv2.cvtColor(picture, cv2.COLOR_BGR2YUV_I420), "yuv420p")
+        frame.pts, frame.time_base = round(time * 1000), Fraction(1, 1000)
+        self._container.mux(self._stream.encode(frame))
+
+    def close(self) -> None:
+        if self._started:
+            self._container.mux(self._stream.encode())
+        self._container.close()
+
+
+def write_clip(path: Path, pictures: Iterable[Pixels], fps: float, quality: int = 20) -> None:
+    with contextlib.closing(Writer(path, fps, quality)) as writer:
+        for number, picture in enumerate(pictures):
+            writer.write(picture, number / fps)
+
+
+class Reel:
+    """One camera's small pictures, kept on disk until the run ends and the final numbers are known."""
+
+    def __init__(self, path: Path) -> None:
+        self._path, self._writer = path, Writer(path, FPS)
+        self.shots: list[tuple[float, int, tuple[int, int]]] = []  # time, frame number, the frame's size
+        self.size = (0, 0)
+
+    def add(self, frame: Frame) -> None:
+        if not self.shots:
+            self.size = (round(PANEL_HEIGHT * frame.size[0] / frame.size[1] / 2) * 2, PANEL_HEIGHT)
+        self._writer.write(frame.bgr((0, 0, *frame.size), self.size), len(self.shots) / FPS)
+        self.shots.append((frame.time, frame.number, frame.size))
+
+    def play(self, times: Floats, rows: Floats, unsure: set[int]) -> Iterator[Pixels]:
+        self._writer.close()
+        by_frame = np.ascontiguousarray(rows[:, 0])
+        with av.open(f"file:{self._path}") as container:
+            shots, picture = (
+                zip(self.shots, container.decode(video=0), strict=False),
+                np.zeros((*self.size[::-1], 3), np.uint8),
+            )
+            coming = next(shots, None)
+            for time in times:
+                while coming and coming[0][0] <= time + 1e-3:
+                    (_, number, size), picture = coming[0], np.array(coming[1].to_ndarray(format="bgr24"), np.uint8)
+                    for row in rows[by_frame.searchsorted(number) : by_frame.searchsorted(number, "right")]:
+                        box = row[2:] * np.tile(np.divide(self.size, size), 2)
+                        draw_person(picture, box, "?" if int(row[1]) in unsure else str(int(row[1])))
+                    coming = next(shots, None)
+                yield picture
+
+
+def draw_person(picture: Pixels, box: Floats, label: str) -> None:
+    red, green, blue = colorsys.hsv_to_rgb(int(label) * 0.382 % 1, 0.8, 255) if label.isdigit() else (200, 200, 200)
+    left, top, width, height = box.round().astype(int).tolist()
+    cv2.rectangle(picture, (left, top), (left + width, top + height), (blue, green, red), 2)
+    caption(picture, label, (left - 1, max(top - 20, 0)), (blue, green, red))
+
+
+def caption(picture: Pixels, text: str, corner: tuple[int, int], colour: tuple[float, ...] = (255, 255, 255)) -> None:
+    (width, _), _ = cv2.getTextSize(text, cv2.FONT_HERSHEY_SIMPLEX, 0.55, 1)
+    cv2.rectangle(picture, corner, (corner[0] + width + 8, corner[1] + 20), colour, cv2.FILLED)
+    cv2.putText(
+        picture, text, (corner[0] + 4, corner[1] + 15), cv2.FONT_HERSHEY_SIMPLEX, 0.55, (0, 0, 0), 1, cv2.LINE_AA
+    )
+
+
+def side_by_side(path: Path, reels: Mapping[str, Reel], rows: Mapping[str, Floats], unsure: set[int]) -> None:
+    reels = {camera: reel for camera, reel in reels.items() if reel.shots}
+    if not reels:
+        raise UserError("no camera gave a picture, so there is nothing to render")
+    first, last = min(r.shots[0][0] for r in reels.values()), max(r.shots[-1][0] for r in reels.values())
+    fps = round(max((len(r.shots) - 1) / max(r.shots[-1][0] - r.shots[0][0], 0.1) for r in reels.values()), 2) or FPS
+    times = first + np.arange(round((last - first) * fps) + 1) / fps
+    across = len(reels) if len(reels) <= 3 else math.ceil(math.sqrt(len(reels)))
+    width = max(reel.size[0] for reel in reels.values()) + 4
+
+    def sheets() -> Iterator[Pixels]:
+        for panels in zip(*(reel.play(times, rows[camera], unsure) for camera, reel in reels.items()), strict=True):
+            sheet = np.zeros((math.ceil(len(reels) / across) * PANEL_HEIGHT, across * width, 3), np.uint8)
+            for place, (camera, panel) in enumerate(zip(reels, panels, strict=True)):
+                top, left = place // across * PANEL_HEIGHT, place % across * width + 2
+                sheet[top : top + PANEL_HEIGHT, left : left + panel.shape[1]] = panel
+                caption(sheet, camera, (left, top))
+            yield sheet
+
+    write_clip(path, tqdm(sheets(), "rendering", len(times), leave=False, disable=None), fps, quality=24)

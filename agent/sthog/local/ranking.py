@@ -1,0 +1,45 @@
+"""Scores every entry of one camera against every entry of another, with the matcher's own scorer."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
+
+from sthog.arrays import Floats
+from sthog.matcher.scoring import Scorer, Seen
+from sthog.wire.packet import Report
+
+CHUNK = 256  # of the gallery at a time, to bound the memory
+
+
+def at_camera(camera: str, reports: Mapping[str, Report]) -> list[Seen]:
+    return [Seen(camera, report) for report in reports.values()]
+
+
+def centre_on(scorer: Scorer, *cameras: Iterable[Seen]) -> None:
+    scorer.reset()
+    for camera in cameras:
+        for seen in camera:
+            scorer.centres.count(seen)
+
+
+def evidence_table(scorer: Scorer, probes: Sequence[Seen], gallery: Sequence[Seen]) -> Floats:
+    """Probes x gallery x the fusion's columns."""
+    chunks = [gallery[start : start + CHUNK] for start in range(0, len(gallery), CHUNK)]
+    return np.concatenate([np.stack([scorer.evidence(probe, chunk) for probe in probes]) for chunk in chunks], 1)
+
+
+def total(shares: Floats) -> Floats:
+    """Summed over the cues. A pair with no cue in common comes after every other."""
+    return np.where(np.isnan(shares).all(-1), -np.inf, np.nansum(shares, -1))
+
+
+def rank(
+    scorer: Scorer, probes: Mapping[str, Report], gallery: Mapping[str, Report]
+) -> dict[str, list[tuple[str, float]]]:
+    ours, theirs, names = at_camera("probes", probes), at_camera("gallery", gallery), list(gallery)
+    centre_on(scorer, ours, theirs)
+    rows = zip(probes, total(evidence_table(scorer, ours, theirs)), strict=True)
+    return {
+        probe: [(names[n], float(row[n])) for n in np.argsort(-row, kind="stable") if np.isfinite(row[n])]
+        for probe, row in rows
+    }

@@ -1,0 +1,1 @@
+"""The central side: from packets to events."""

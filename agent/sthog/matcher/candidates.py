@@ -1,0 +1,138 @@
+"""Who a sighting may be: for each shortlisted person, the odds against "someone new" from looks, time and place."""
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from sthog.arrays import Floats
+from sthog.matcher.gallery import RECENT_S, Gallery
+from sthog.matcher.sighting import Sighting
+from sthog.matcher.topology import Topology
+
+RETURNING = 2.0  # the odds that a track is someone in the gallery, before anything is known of it
+WALK_ODDS = 20.0  # added by a gap that fits a known walk perfectly
+REJOIN_ODDS = 30.0  # added by starting just where and when a track broke off
+REJOIN_S = 5.0
+AT_ONCE_S = 0.7  # a shorter overlap is a hand-over, or one track's last breath
+
+
+@dataclass
+class Candidate:
+    person: int
+    log_odds: float
+    looks: float  # the part of them that the cues give
+    shares: Floats  # by column of the fusion
+    before: Sighting | None = None  # where the person was last
+    at_once: list[Sighting] = field(default_factory=list)  # at other cameras
+    blockers: list[Sighting] = field(default_factory=list)  # at the same camera: one of the two is someone else
+    rejoins: bool = False
+    probability: float = 0
+
+
+def rejoin_fit(before: Sighting, after: Sighting) -> float:
+    """From 0 to 1: how well `after` carries on where `before` broke off."""
+    gap = max(after.start - before.end, 0)
+    if before.camera != after.camera or gap > REJOIN_S:
+        return 0
+    (t0, x0, y0, _), (t1, x1, y1, height) = (
+        before.place[max(len(before.place) - 4, 0)].tolist(),
+        before.place[-1].tolist(),
+    )
+    _, x, y, new_height = after.place[0].tolist()
+    ahead = min(gap, 2) / max(t1 - t0, 0.5)
+    # People who are hidden keep going or stop, so anywhere between the two will do.
+    miss = min(math.hypot(x1 + share * ahead * (x1 - x0) - x, y1 + share * ahead * (y1 - y0) - y) for share in (0.3, 1))
+    spread = (0.3 + 0.2 * gap) * max(height, new_height)
+    return math.exp(-0.5 * (miss / spread) ** 2) / (1 + gap) ** 1.5
+
+
+def pooled(evidence: Floats) -> float:
+    """Several views of one person as one piece of evidence. A good view counts for more than a poor one against."""
+    top = evidence.max()
+    return float(top + np.log(np.exp(evidence - top).mean()))
+
+
+class Judge:
+    def __init__(self, gallery: Gallery, topology: Topology) -> None:
+        self._gallery, self._topology = gallery, topology
+
+    def candidates(self, probe: Sighting, now: float) -> tuple[list[Candidate], dict[Sighting, float]]:
+        """The candidates, likeliest first, and the evidence for each sighting that was scored."""
+        gallery = self._gallery
+        others = gallery.shortlist(probe, self._topology.linked(probe.camera))
+        if not others:
+            return [], {}
+        shares = gallery.scorer.evidence(probe, others)
+        evidence = np.nansum(shares, 1)
+        rows: dict[int, list[int]] = {}
+        for row, other in enumerate(others):
+            if other.person is not None:
+                rows.setdefault(other.person, []).append(row)
+        found = []
+        for person, own in rows.items():
+            looks = pooled(evidence[own])
+            candidate = Candidate(person, looks, looks, shares[own[evidence[own].argmax()]])
+            if self._add_context(candidate, probe, now):
+                found.append(candidate)
+        found.sort(key=lambda candidate: (-candidate.log_odds, candidate.person))
+        total = np.logaddexp.reduce([0, *(candidate.log_odds for candidate in found)])
+        for candidate in found:
+            candidate.probability = math.exp(candidate.log_odds - total)
+        return found, dict(zip(others, evidence.tolist(), strict=True))
+
+    def _add_context(self, candidate: Candidate, probe: Sighting, now: float) -> bool:
+        """Returns False if the probe cannot be this person."""
+        gallery, after, place = self._gallery, None, 0.0
+        views = gallery.around(candidate.person, probe)
+        if kept_apart([probe], gallery.people[candidate.person]):
+            return False
+        for view in views:
+            if view.together_with(probe, now) > AT_ONCE_S:
+                (candidate.blockers if view.camera == probe.camera else candidate.at_once).append(view)
+            elif view.start > probe.start:
+                after = after or view
+            elif not candidate.before or view.end > candidate.before.end:
+                candidate.before = view
+        if any(blocker.record.verdict == "new" or blocker.record.apart for blocker in candidate.blockers):
+            return False
+        # The more people there are to be, the less likely each is; half the chance goes to those seen lately.
+        lately = any(view.together_with(probe, now) > -RECENT_S for view in views)
+        odds = base = RETURNING / 2 * (1 / (len(gallery.people) + 1) + lately / (gallery.recent_people(now) + 1))
+        for first, second in ((candidate.before, probe), (probe, after)):
+            if first and second:
+                (walk, possible), rejoin = self._topology.walk_odds(first, second), rejoin_fit(first, second)
+                odds = max(odds, base + WALK_ODDS * walk + REJOIN_ODDS * rejoin) * possible
+                candidate.rejoins |= second is probe and rejoin > 0.02
+        if candidate.at_once:
+            places = [self._topology.at_once(view, probe) for view in candidate.at_once]
+            place = min(places) if min(places) < -3 else max(places)
+        candidate.log_odds += (
+            math.log(odds) + place - sum(max(blocker.record.margin, 0) + 2 for blocker in candidate.blockers)
+        )
+        return True
+
+    def evidence_of_one(self, first: int, second: int, now: float) -> float:
+        """The evidence that two people are one; minus infinity if they cannot be."""
+        ours, theirs, place = self._gallery.people[first], self._gallery.people[second], 0.0
+        if kept_apart(ours, theirs):
+            return -math.inf
+        for view in min(ours, theirs, key=len)[-50:]:
+            for other in self._gallery.around(first + second - (view.person or 0), view):
+                if view.together_with(other, now) > AT_ONCE_S:
+                    if view.camera == other.camera:
+                        return -math.inf
+                    place += self._topology.at_once(view, other)
+        ours, theirs = (sorted(views[-20:], key=lambda view: -view.report.clear_s)[:3] for views in (ours, theirs))
+        looks = np.nansum([self._gallery.scorer.evidence(view, theirs) for view in ours], 2)
+        return pooled(looks.ravel()) + min(place, 4)
+
+
+def kept_apart(ours: list[Sighting], theirs: list[Sighting]) -> bool:
+    """Whether an operator has said that these are different people."""
+    return any(
+        not {view.id for view in b}.isdisjoint(view.record.apart)
+        for a, b in ((ours, theirs), (theirs, ours))
+        for view in a
+        if view.record.apart
+    )

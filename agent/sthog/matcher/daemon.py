@@ -1,0 +1,216 @@
+"""The matcher's loop: MQTT on one side, the store on the other."""
+
+import collections
+import contextlib
+import logging
+import math
+import queue
+import threading
+import time
+from collections.abc import Callable, Collection
+from concurrent.futures import Future
+from typing import Any
+
+import msgspec
+
+from sthog.errors import UserError
+from sthog.matcher.collect import collecting
+from sthog.matcher.core import Matcher
+from sthog.matcher.database import StoreError
+from sthog.matcher.intake import Intake
+from sthog.matcher.publisher import Publisher, settle
+from sthog.matcher.relay import Relay
+from sthog.matcher.roster import Roster
+from sthog.matcher.team import Team
+from sthog.service import Every
+from sthog.wire.broker import Broker
+from sthog.wire.certificates import expiry_problems
+from sthog.wire.link import Connected, Delivered, Link, Message
+from sthog.wire.packet import RefusedError, parse
+from sthog.wire.replies import Ack, MatcherHealth, Ping, Reply, boot_text
+from sthog.wire.topics import Topics
+
+log = logging.getLogger(__name__)
+BATCH = 32
+RETRY_S = 1.0
+
+
+class MatcherService:
+    """With `files`, those cameras are recordings from `start` on, and time is theirs."""
+
+    def __init__(
+        self,
+        matcher: Matcher,
+        broker: Broker,
+        topics: Topics,
+        relay: Relay | None = None,
+        files: Collection[str] = (),
+        start: float = 0,
+    ) -> None:
+        self.matcher, self.store, self.topics, self.roster = matcher, matcher.store, topics, Roster()
+        self.counts: collections.Counter[str] = collections.Counter()
+        self.health = MatcherHealth(state="ok")
+        self.ready = threading.Event()
+        self._intake, self._team, self._files, self._relay = Intake(files, start), Team(self.store), bool(files), relay
+        self._intake.stored_offsets = matcher.offsets
+        self._origin, self._settled = self.store.steady_start() - time.monotonic(), start
+        self._fixed = [topics.camera("+", "status"), topics.camera("+", "health"), topics.matcher("status")]
+        self._shares: object = None
+        self.link = Link(broker, [*self._fixed, topics.camera("+", "packets")], topics.matcher("status"))
+        self._publishers = [
+            Publisher(self.link, lambda kind, body: [(topics.event(kind), body)]),
+            *([relay.publisher] if relay else []),
+        ]
+        self._requests: queue.SimpleQueue[tuple[Callable[[], Any], Future[Any]]] = queue.SimpleQueue()
+        self._store_problem: str | None = None
+        self._days: int | None = None
+        self._retry_at, self._collecting, self._backlog = 0.0, False, False
+        self._chores, self._expiry, self._report = Every(1), Every(10), Every(10)
+
+    def now(self) -> float:
+        return self._settled if self._files else self._origin + time.monotonic()
+
+    def skew(self) -> float:
+        return 0 if self._files else time.time() - self.now()
+
+    def ask(self, work: Callable[[], Any]) -> Any:
+        """From another thread: have the loop do this between two transactions."""
+        self._requests.put((work, future := Future[Any]()))
+        return future.result(30)
+
+    def serve(self, stop: threading.Event, progress: Callable[[], None] = lambda: None) -> None:
+        with self.link, self._relay or contextlib.nullcontext():
+            while not stop.is_set():
+                self._turn()
+                progress()
+            deadline = time.monotonic() + (30 if self._files else 2)
+            while not all(p.idle for p in self._publishers) and self.link.connected and time.monotonic() < deadline:
+                self._turn()
+            with contextlib.suppress(StoreError):
+                settle(self.store, self._publishers, 0)
+                self._team.leave()
+
+    def _turn(self) -> None:
+        for news in self.link.news(0 if self._backlog else 0.02 if len(self._intake) else 0.1):
+            if isinstance(news, Message):
+                self._read(news)
+            elif isinstance(news, Delivered):
+                self._publishers[0].delivered(news.mid)
+            elif isinstance(news, Connected):
+                self._publishers[0].connected()
+                self._report.hurry()
+                self.ready.set()
+        if self._relay:
+            self._relay.turn(self.roster, self.health)
+        chores, self._backlog = self._chores(), False
+        if time.monotonic() >= self._retry_at:
+            try:
+                self._use_store(chores=chores)
+            except StoreError as error:  # nothing was acknowledged, so the agents still have it all
+                log.error("%s", error)
+                self._store_problem, self._retry_at = str(error), time.monotonic() + RETRY_S
+        if chores:
+            self._publish_health()
+
+    def _read(self, message: Message) -> None:
+        camera, leaf = Topics.camera_and_leaf(message.topic) or ("", "")
+        if leaf == "packets":
+            now = 0 if self._files else self._origin + message.arrived
+            try:
+                packet = parse(message.payload, camera)
+                if self._intake.add(packet, now):
+                    problem = Intake.twin_problem(camera) if self._intake.is_twin(camera, packet.boot, now) else None
+                    self._reply(
+                        camera, Ping(boot_text(packet.boot), self.now(), problem, self.roster.usual_fingerprints)
+                    )
+            except RefusedError as refusal:
+                self._acknowledge(camera, refusal.packet_id, str(refusal))
+        elif leaf:
+            self.roster.hear(camera, leaf, message.payload)
+            if self._relay:
+                self._relay.forward(message)
+        elif message.payload != b"online":  # another matcher's last word, or our own from before a restart
+            self.link.publish(message.topic, "online", retain=True)
+
+    def _acknowledge(self, camera: str, packet_id: tuple[int, int] | None, refusal: str | None) -> None:
+        self.counts["refused" if refusal else "stored"] += 1
+        if refusal:
+            log.warning("refusing a packet from %r: %s", camera, refusal)
+        boot, sequence = packet_id or (0, 0)
+        self._reply(camera, Ack(boot_text(boot), sequence, refusal))
+
+    def _reply(self, camera: str, reply: Reply) -> None:
+        self.link.publish(self.topics.camera(camera, "acks"), msgspec.json.encode(reply))
+
+    def _use_store(self, *, chores: bool) -> None:
+        arrivals, settled = self._intake.ready(self.now(), BATCH), self._intake.settled(self.now())
+        if self._files:  # a recording's time stops with its last packet
+            settled = self._settled = max([self._settled, *(arrival.time for arrival in arrivals)])
+        if arrivals or (chores and (self._intake.measured or self.matcher.has_timers(settled))):
+            refusals = self.matcher.process(arrivals, settled, self.skew(), self._intake.measured)
+            self._intake.measured, self._store_problem, self._backlog = {}, None, len(arrivals) == BATCH
+            self._flag_events()
+            for arrival, refusal in zip(arrivals, refusals, strict=True):
+                self._acknowledge(arrival.camera, (arrival.boot, arrival.sequence), refusal)
+        while not self._requests.empty():
+            work, future = self._requests.get()
+            try:
+                future.set_result(work())
+            except UserError as error:
+                future.set_exception(error)
+            self._flag_events()
+            self.matcher.catch_up()
+        for publisher in self._publishers:
+            publisher.send(self.store)
+        if chores:
+            self._do_chores()
+
+    def _flag_events(self) -> None:
+        for publisher in self._publishers:
+            publisher.behind = True
+
+    def _do_chores(self) -> None:
+        self._team.renew()
+        self.matcher.catch_up()
+        settle(self.store, self._publishers)
+        if self.store.adopt_events(self._team.members):
+            for publisher in self._publishers:
+                publisher.rewind()
+        if (shares := (self._team.members, len(self.roster.cameras))) != self._shares:
+            self._shares = shares
+            cameras = filter(self._team.serves, self.roster.cameras) if len(self._team.members) > 1 else ["+"]
+            self.link.subscribe([*self._fixed, *(self.topics.camera(camera, "packets") for camera in cameras)])
+        if self._expiry():
+            now, settings = self.now(), self.matcher.settings
+            since = collecting(self.store, now)
+            self._collecting = since is not None
+            self.store.expire(min(now, since or math.inf) - settings.retention_s, now - settings.event_retention_s)
+            self._days = self.link.broker.certificate_days(time.time())
+
+    def _publish_health(self) -> None:
+        problems = [
+            *filter(None, [self._store_problem]),
+            *self._intake.problems(self.now()),
+            *expiry_problems(self._days),
+        ]
+        if self._collecting:
+            problems.append("descriptions are kept past the retention time, for `sthog calibrate --collect`")
+        if self._relay and self._relay.link.problem:
+            problems.append(self._relay.link.problem)
+        before, self.health = (
+            self.health,
+            MatcherHealth(
+                state="degraded" if problems else "ok",
+                problems=problems,
+                sightings=len(self.matcher.gallery.sightings),
+                people_present=self.matcher.people_present(),
+                packets_stored=self.counts["stored"],
+                packets_refused=self.counts["refused"],
+                packets_late=self.matcher.late_packets,
+                clock_skew_s=round(self.skew(), 1),
+                certificate_days=self._days,
+            ),
+        )
+        if self._report() or (before.problems, before.people_present) != (problems, self.health.people_present):
+            for publisher in self._publishers:
+                publisher.link.publish(self.topics.matcher("health"), msgspec.json.encode(self.health), retain=True)

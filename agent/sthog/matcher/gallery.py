@@ -1,0 +1,127 @@
+"""The live sightings, by track and by person, with the camera means and the index kept in step."""
+
+import bisect
+import collections
+from operator import attrgetter
+
+from sthog.matcher.index import Index, best
+from sthog.matcher.scoring import Kind, Scorer
+from sthog.matcher.sighting import Sighting
+
+ALIKE, NEARBY, MOST_VIEWS = 12, 8, 3  # the shortlist: by looks, by time and place, and views of one person
+NEARBY_S = 30
+RECENT_S = 90
+KEPT_DECODED = 512
+by_start = attrgetter("start", "id")
+
+
+class Gallery:
+    def __init__(self, scorer: Scorer) -> None:
+        scorer.reset()
+        self.scorer = scorer
+        self.sightings: dict[str, Sighting] = {}
+        self.people: dict[int, list[Sighting]] = {}  # each in order of appearance
+        self.kinds: collections.Counter[Kind] = collections.Counter()
+        self._index = Index()
+        self._counted: dict[str, dict[tuple[bool, int], Sighting]] = collections.defaultdict(dict)
+        self._recent: collections.OrderedDict[int, float] = collections.OrderedDict()
+        self._decoded: collections.OrderedDict[str, Sighting] = collections.OrderedDict()
+
+    def put(self, sighting: Sighting) -> None:
+        """Add a sighting, in place of the same track's earlier one."""
+        if earlier := self.sightings.get(sighting.id):
+            self.remove(earlier)
+        self.sightings[sighting.id] = sighting
+        self.kinds.update(sighting.descriptions.keys())
+        self._index.add(sighting, self.scorer.centres)
+        self._join(sighting, news=earlier is None or earlier.person != sighting.person)
+        self._used([sighting])
+
+    def remove(self, sighting: Sighting) -> None:
+        self._leave(sighting)
+        self._index.remove(sighting)
+        self.kinds -= collections.Counter(sighting.descriptions.keys())
+        del self.sightings[sighting.id]
+        self._decoded.pop(sighting.id, None)
+
+    def assign(self, sighting: Sighting, person: int | None) -> None:
+        self._leave(sighting)
+        sighting.record.person = person
+        self._join(sighting, news=True)
+
+    def _join(self, sighting: Sighting, *, news: bool) -> None:
+        if sighting.person is None:
+            return
+        bisect.insort(self.people.setdefault(sighting.person, []), sighting, key=by_start)
+        self._recent[sighting.person] = max(sighting.end, self._recent.pop(sighting.person, 0))
+        # A camera's mean counts each person once, or a home's mean would be whoever goes out most.
+        counted, key = self._counted[sighting.camera], (sighting.report.colour, sighting.person)
+        rival = counted.get(key)
+        if rival is None or rival.report.clear_s < min(sighting.report.clear_s, 3):
+            if rival:
+                self.scorer.centres.count(rival, -1)
+            counted[key] = sighting
+            self.scorer.centres.count(sighting)
+            if news:
+                self._index.mean_changed(sighting.camera, len(counted), self.scorer.centres)
+
+    def _leave(self, sighting: Sighting) -> None:
+        if sighting.person is None:
+            return
+        views = self.people[sighting.person]
+        del views[bisect.bisect_left(views, by_start(sighting), key=by_start)]
+        if not views:
+            del self.people[sighting.person]
+            self._recent.pop(sighting.person, None)
+        counted, key = self._counted[sighting.camera], (sighting.report.colour, sighting.person)
+        if counted.get(key) is sighting:
+            self.scorer.centres.count(counted.pop(key), -1)
+            alike = (view for view in reversed(views) if (view.camera, view.report.colour) == (sighting.camera, key[0]))
+            if heir := next(alike, None):
+                counted[key] = heir
+                self.scorer.centres.count(heir)
+                self._used([heir])
+
+    def _used(self, sightings: list[Sighting]) -> None:
+        for sighting in sightings:
+            self._decoded[sighting.id] = sighting
+            self._decoded.move_to_end(sighting.id)
+        while len(self._decoded) > KEPT_DECODED:
+            self._decoded.popitem(last=False)[1].let_go()
+
+    def recent_people(self, now: float) -> int:
+        while self._recent and next(iter(self._recent.values())) < now - RECENT_S:
+            self._recent.popitem(last=False)
+        return len(self._recent)
+
+    def around(self, person: int, probe: Sighting) -> list[Sighting]:
+        """The person's other sightings that are nearest in time to the probe."""
+        views = self.people.get(person, [])
+        place = bisect.bisect_left(views, by_start(probe), key=by_start)
+        return [view for view in views[max(place - 10, 0) : place + 10] if view is not probe]
+
+    def shortlist(self, probe: Sighting, linked_cameras: list[str] | None) -> list[Sighting]:
+        """The sightings most worth scoring in full: the likest of all, the likest nearby, and its own person's."""
+        likeness, rows = self._index.likeness(probe), self._index.sightings
+        nearby = self._index.near(probe, linked_cameras, NEARBY_S)
+        own = [view.row for view in self.around(probe.person, probe)] if probe.person else []
+        chosen: dict[str, Sighting] = {}
+        views: collections.Counter[object] = collections.Counter()
+        for candidates, count in (
+            (sorted(own, key=lambda row: -likeness[row]), MOST_VIEWS),
+            (best(likeness, 8 * ALIKE), ALIKE),
+            (nearby[best(likeness[nearby], 4 * NEARBY)], NEARBY),
+        ):
+            wanted = len(chosen) + count
+            for sighting in (rows[row] for row in candidates):
+                owner = sighting.person or sighting.id
+                if (
+                    len(chosen) < wanted
+                    and sighting is not probe
+                    and sighting.id not in chosen
+                    and views[owner] < MOST_VIEWS
+                ):
+                    chosen[sighting.id] = sighting
+                    views[owner] += 1
+        self._used([*chosen.values(), probe])
+        return list(chosen.values())

@@ -1,0 +1,79 @@
+"""Home Assistant's MQTT discovery: one device for each camera and one for the site."""
+
+import hashlib
+import re
+from importlib.metadata import version
+from typing import Any, get_args
+
+from sthog.wire.events import EventType
+from sthog.wire.topics import Topics
+
+PREFIX = "homeassistant"
+BIRTH_TOPIC = f"{PREFIX}/status"
+
+
+def _identifier(*names: str) -> str:
+    """Ids allow only ASCII, so a digest keeps apart the names that would otherwise come out alike."""
+    plain = re.sub(r"[^a-z0-9]+", "_", "_".join(names).lower()).strip("_")
+    return f"sthog_{plain}_{hashlib.sha256('/'.join(names).encode()).hexdigest()[:6]}"
+
+
+def _device(
+    names: tuple[str, ...], available: list[str], components: dict[str, dict[str, Any]]
+) -> tuple[str, dict[str, Any]]:
+    identifier = _identifier(*names)
+    return f"{PREFIX}/device/{identifier}/config", {
+        "device": {"identifiers": [identifier], "name": f"sthog {names[-1]}"},
+        "origin": {"name": "sthog", "sw_version": version("sthog")},
+        "availability": [
+            {"topic": topic, "value_template": "{{ 'online' if value == 'online' else 'offline' }}"}
+            for topic in available
+        ],
+        "availability_mode": "all",
+        "qos": 1,
+        "components": {key: {"unique_id": f"{identifier}_{key}", **component} for key, component in components.items()},
+    }
+
+
+def site_device(topics: Topics) -> tuple[str, dict[str, Any]]:
+    present = {
+        "platform": "sensor",
+        "name": "People present",
+        "state_topic": topics.matcher("health"),
+        "value_template": "{{ value_json.people_present }}",
+        "state_class": "measurement",
+    }
+    return _device((topics.site,), [topics.matcher("status")], {"present": present})
+
+
+def camera_device(topics: Topics, camera: str) -> tuple[str, dict[str, Any]]:
+    def reading(platform: str, name: str, template: str, **more: str) -> dict[str, str]:
+        topic = topics.camera(camera, "health")
+        return {
+            "platform": platform,
+            "name": name,
+            "state_topic": topic,
+            "value_template": f"{{{{ {template} }}}}",
+            **more,
+        }
+
+    components: dict[str, dict[str, Any]] = {
+        "people": reading("sensor", "People", "value_json.people", state_class="measurement"),
+        "occupancy": reading(
+            "binary_sensor", "Occupancy", "'ON' if value_json.people else 'OFF'", device_class="occupancy"
+        ),
+        "health": reading(
+            "sensor",
+            "Health",
+            "value_json.state",
+            json_attributes_topic=topics.camera(camera, "health"),
+            entity_category="diagnostic",
+        ),
+        "person": {
+            "platform": "event",
+            "name": "Person",
+            "state_topic": topics.camera(camera, "event"),
+            "event_types": list(get_args(EventType)),
+        },
+    }
+    return _device((topics.site, camera), [topics.matcher("status"), topics.camera(camera, "status")], components)

@@ -1,0 +1,61 @@
+"""One track as the matcher knows it: the latest report, and what has been decided about it."""
+
+from typing import Literal
+
+import numpy as np
+from msgspec import Struct
+
+from sthog.arrays import Floats
+from sthog.matcher.scoring import Seen
+from sthog.wire.packet import Report
+
+
+class Record(Struct):
+    """The stored form. Fields may be added with defaults; none may change its meaning."""
+
+    camera: str
+    sequence: int
+    offset: float  # from the report's clock to the site's
+    report: Report
+    person: int | None = None
+    verdict: Literal["unsure", "new", "match", "rejoined"] | None = None
+    probability: float = 0
+    margin: float = 0  # the log odds of the verdict over the next best
+    origin: str | None = None  # the camera that the person came from
+    transit: float | None = None
+    cues: dict[str, float] = {}
+    events: int = 0
+    standing_event: str | None = None  # the one that a revision would replace
+    closed: bool = False  # `left` has been said
+    gone: bool = False
+    apart: list[str] = []  # the tracks that an operator says are someone else
+
+
+class Sighting(Seen):
+    __slots__ = ("end", "id", "place", "record", "row", "start")
+
+    def __init__(self, track_id: str, record: Record) -> None:
+        super().__init__(record.camera, record.report)
+        self.id, self.record, self.row = track_id, record, -1
+        report = record.report
+        self.start, self.end = report.start + record.offset, report.path[-1].time + record.offset
+        time, left, top, width, height = np.array([(p.time, p.left, p.top, p.width, p.height) for p in report.path]).T
+        # Time, then the feet's x and y and the person's height, all in heights of the frame.
+        feet = np.array([(left + width / 2) * report.aspect, top + height, height.clip(100)]) / 10_000
+        self.place: Floats = np.vstack([time + record.offset, feet]).T
+
+    @property
+    def person(self) -> int | None:
+        return self.record.person
+
+    @property
+    def box(self) -> tuple[float, float, float, float]:
+        point = self.report.path[-1]
+        return point.left / 10_000, point.top / 10_000, point.width / 10_000, point.height / 10_000
+
+    def together_with(self, other: "Sighting", now: float) -> float:
+        """Seconds in which both were in view; negative is the gap between them."""
+        # An open track lasts until now, unless its agent has restarted since and will never close it.
+        restarted = self.camera == other.camera and self.id[:16] != other.id[:16]
+        ends = (s.end if s.record.closed or s.report.final or restarted else max(now, s.end) for s in (self, other))
+        return min(ends) - max(self.start, other.start)

@@ -1,0 +1,1 @@
+"""Tools for whoever installs and looks after a site."""

@@ -1,0 +1,1 @@
+"""Packets, topics, events and the MQTT link: the only contract between agent and matcher."""

@@ -1,0 +1,70 @@
+"""The events that users subscribe to. docs/event.schema.json is generated from these types."""
+
+from datetime import UTC, datetime
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import UNSET, Meta, Struct, UnsetType, field
+
+EventType = Literal["new", "match", "unsure", "revised", "left", "gone"]
+Reason = Literal["too small", "too short", "two candidates", "weak match", "no comparable cue"]
+Fraction = Annotated[float, Meta(ge=0, le=1)]
+Moment = Annotated[str, Meta(extra_json_schema={"format": "date-time"})]
+
+
+class Origin(Struct):
+    """Where and when the person was seen before."""
+
+    camera: str
+    at: Moment
+
+
+class Event(Struct, kw_only=True):
+    """One decision of the matcher. It may arrive more than once, always with the same id."""
+
+    schema: Literal[1]
+    type: EventType
+    id: str
+    person: int | None
+    camera: str
+    track: str
+    at: Moment
+    box: Annotated[
+        tuple[Fraction, Fraction, Fraction, Fraction],
+        Meta(description="Left, top, width and height, as fractions of the frame at `at`"),
+    ]
+    probability: Fraction | UnsetType = UNSET
+    origin: Origin | UnsetType = field(default=UNSET, name="from")
+    transit_s: float | UnsetType = UNSET
+    cues: Annotated[dict[str, float], Meta(description="Each cue's evidence, as natural-log odds")] | UnsetType = UNSET
+    reason: Reason | UnsetType = UNSET
+    replaces: Annotated[str, Meta(description="The id of the event that a `revised` replaces")] | UnsetType = UNSET
+    was: int | UnsetType | None = UNSET
+    activity: str | UnsetType = UNSET
+    posture: str | UnsetType = UNSET
+    late: bool = False
+
+
+def moment(seconds: float) -> str:
+    return datetime.fromtimestamp(round(seconds, 3), UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+def json_schema() -> dict[str, Any]:
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **msgspec.json.schema(Event)}
+
+
+def sentence(event: Event) -> str:
+    """The event as a line for people to read."""
+    who = f"person {event.person}" if event.person else "someone"
+    words = {
+        "new": f"{who} is new",
+        "match": f"{who} is back",
+        "unsure": f"not sure who this is: {event.reason}",
+        "revised": f"{who}, not person {event.was}",
+        "left": f"{who} left",
+        "gone": f"{who} is gone",
+    }[event.type]
+    if event.type == "match" and event.origin:
+        words = f"{who}, seen at {event.origin.camera} {event.transit_s:.1f} s before ({event.probability:.0%})"
+    notes = "".join(f" [{note}]" for note in (event.activity, event.posture, event.late and "late") if note)
+    return f"{event.at[11:21]}  {event.camera:<10} {event.type:<8} {words}{notes}"

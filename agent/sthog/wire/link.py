@@ -1,0 +1,158 @@
+"""One MQTT 3.1.1 connection that keeps itself up. Its callbacks only queue, so none can kill paho's thread."""
+
+import contextlib
+import logging
+import queue
+import secrets
+import socket
+import ssl
+import sys
+import time
+from collections.abc import Iterable
+from typing import Any, NamedTuple, Self
+
+from paho.mqtt.client import Client, MQTTMessage, topic_matches_sub
+from paho.mqtt.enums import CallbackAPIVersion
+from paho.mqtt.reasoncodes import ReasonCode
+
+from sthog.wire.broker import Broker
+
+log = logging.getLogger(__name__)
+MOST_WAITING = 20_000  # messages received and not yet handled; packets beyond it are resent by their agents
+
+
+class Message(NamedTuple):
+    topic: str
+    payload: bytes
+    arrived: float  # on the monotonic clock
+    retained: bool = False
+
+
+class Connected(NamedTuple):
+    """The session is new and subscribed. Whatever was in flight before may be lost."""
+
+
+class Delivered(NamedTuple):
+    """The broker has the message with this id."""
+
+    mid: int
+
+
+News = Message | Connected | Delivered
+
+
+class Link:
+    def __init__(self, broker: Broker, subscriptions: Iterable[str] = (), status_topic: str | None = None) -> None:
+        """Sessions are clean, so the broker queues nothing for us while we are away."""
+        self.broker, self.connected = broker, False
+        self.problem: str | None = f"not yet connected to the broker at {broker}"
+        self.peer_expiry: float | None = None
+        self._subscriptions, self._status_topic = set(subscriptions), status_topic
+        self._inbox: queue.SimpleQueue[News] = queue.SimpleQueue()
+        self._first_subscription: int | None = None
+        client_id = f"sthog{secrets.token_hex(8)}"  # two clones must not throw each other off
+        client = self._client = Client(CallbackAPIVersion.VERSION2, client_id)
+        if broker.tls:
+            client.tls_set_context(broker.tls_context())
+        if broker.user:
+            client.username_pw_set(broker.user, broker.password)
+        if status_topic:
+            client.will_set(status_topic, "offline", qos=1, retain=True)
+        client.reconnect_delay_set(1, 4)
+        client.max_inflight_messages_set(200)
+        client.max_queued_messages_set(5000)
+        client.on_connect, client.on_subscribe, client.on_message = (
+            self._on_connect,
+            self._on_subscribe,
+            self._on_message,
+        )
+        client.on_disconnect, client.on_connect_fail = self._on_disconnect, self._on_connect_fail
+        client.on_publish = lambda _client, _data, mid, *_: self._inbox.put(Delivered(mid))
+
+    def __enter__(self) -> Self:
+        self._client.connect_async(self.broker.host, self.broker.port, keepalive=15)
+        self._client.loop_start()
+        return self
+
+    def __exit__(self, failure: object, *_: object) -> None:
+        if self._status_topic and self.connected:
+            farewell = self._client.publish(self._status_topic, "offline" if failure else "stopped", 1, retain=True)
+            with contextlib.suppress(RuntimeError, ValueError):  # the connection went meanwhile; the will speaks
+                farewell.wait_for_publish(2)
+        self._client.disconnect()
+        self._client.loop_stop()
+
+    def publish(self, topic: str, payload: bytes | str, *, retain: bool = False, qos: int = 1) -> int | None:
+        """Returns the message's id, or None if it was not sent: paho would keep it for ever, out of our sight."""
+        if not self.connected:
+            return None
+        sent = self._client.publish(topic, payload, qos, retain)
+        return None if sent.rc else sent.mid
+
+    def subscribe(self, wanted: Iterable[str]) -> None:
+        before, self._subscriptions = self._subscriptions, set(wanted)
+        if added := self._subscriptions - before:
+            self._client.subscribe([(topic, 1) for topic in added])
+        if removed := before - self._subscriptions:
+            self._client.unsubscribe(list(removed))
+
+    def news(self, timeout: float = 0, most: int = 1000) -> list[News]:
+        """What has happened since the last call, waiting up to `timeout` for the first of it."""
+        news: list[News] = []
+        with contextlib.suppress(queue.Empty):
+            while len(news) < most:
+                news.append(self._inbox.get(timeout > 0 and not news, timeout))
+        return news
+
+    def _on_connect(self, client: Client, _data: object, _flags: object, reason: ReasonCode, *_: object) -> None:
+        if reason.is_failure:
+            self._fail(f"the broker at {self.broker} refuses this client: {reason}")
+            return
+        connection: Any = client.socket()
+        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or an ack waits 40 ms behind a PUBACK
+        if isinstance(connection, ssl.SSLSocket):
+            self.peer_expiry = ssl.cert_time_to_seconds(str((connection.getpeercert() or {})["notAfter"]))
+        if self._subscriptions:
+            self._first_subscription = client.subscribe([(topic, 1) for topic in sorted(self._subscriptions)])[1]
+        else:
+            self._ready()
+
+    def _on_subscribe(self, _client: Client, _data: object, mid: int, *_: object) -> None:
+        if mid == self._first_subscription:
+            self._first_subscription = None
+            self._ready()
+
+    def _ready(self) -> None:
+        self.connected, self.problem = True, None
+        if self._status_topic:
+            self.publish(self._status_topic, "online", retain=True)
+        log.info("connected to the broker at %s", self.broker)
+        self._inbox.put(Connected())
+
+    def _on_message(self, _client: Client, _data: object, message: MQTTMessage) -> None:
+        with contextlib.suppress(UnicodeDecodeError):
+            # amqtt greets a new client with the retained messages that other clients subscribed to.
+            stray = message.retain and not any(
+                topic_matches_sub(wanted, message.topic) for wanted in self._subscriptions
+            )
+            if not stray and self._inbox.qsize() < MOST_WAITING:
+                self._inbox.put(Message(message.topic, message.payload, time.monotonic(), message.retain))
+
+    def _on_disconnect(self, _client: Client, _data: object, _flags: object, reason: ReasonCode, *_: object) -> None:
+        was_connected, self.connected = self.connected, False
+        if was_connected and reason.is_failure:
+            self._fail(f"lost the broker at {self.broker}")
+        elif reason.is_failure and "refuses" not in (self.problem or ""):
+            self._fail(f"the broker at {self.broker} hangs up: it wants TLS, or does not accept our certificate")
+
+    def _on_connect_fail(self, *_: object) -> None:
+        error = sys.exception()  # paho calls this inside its `except` block
+        if isinstance(error, ssl.SSLCertVerificationError):
+            self._fail(f"the certificate of the broker at {self.broker} is not trusted: {error.verify_message}")
+        else:
+            self._fail(f"cannot reach the broker at {self.broker}: {getattr(error, 'strerror', None) or error}")
+
+    def _fail(self, problem: str) -> None:
+        if problem != self.problem:
+            log.warning("%s", problem)
+        self.problem = problem

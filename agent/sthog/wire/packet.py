@@ -1,0 +1,120 @@
+"""What an agent sends on its packets topic: a fixed header, then MessagePack. docs/mqtt.md has the layout."""
+
+import struct
+import zlib
+from typing import Annotated, NamedTuple
+
+import msgspec
+from msgspec import Meta, Struct
+
+VERSION = 1
+MAGIC = b"SH"
+LARGEST = 64 * 1024  # bytes; nothing in a packet is compressed by a scheme that could grow past this
+# The first four fields keep their place in every version, so that any packet can be refused by its id.
+HEADER = struct.Struct(">2sBQIdI")  # magic, version, boot, sequence number, age in seconds, CRC-32 of the body
+
+Seconds = Annotated[float, Meta(ge=0, le=1e10)]
+Fraction = Annotated[float, Meta(ge=0, le=1)]
+Count = Annotated[int, Meta(ge=0, le=2**32 - 1)]
+Word = Annotated[str, Meta(max_length=48, pattern=r"\A[\w. -]*\Z")]
+Coordinate = Annotated[int, Meta(ge=0, le=10_000)]
+
+
+class Point(Struct, array_like=True, frozen=True, gc=False):
+    """Where the person was: the box in ten-thousandths of the frame."""
+
+    time: Seconds
+    left: Coordinate
+    top: Coordinate
+    width: Coordinate
+    height: Coordinate
+
+
+class CueData(Struct, array_like=True, frozen=True):
+    fingerprint: Word
+    content: bytes
+
+
+class Report(Struct, array_like=True, frozen=True):
+    """All that is known of a track so far. A later report of the same track replaces it."""
+
+    track: Count
+    start: Seconds
+    final: bool
+    path: Annotated[list[Point], Meta(min_length=1, max_length=128)]
+    aspect: Annotated[float, Meta(ge=0.001, le=1000)]  # the frame's width over its height
+    pixels: Count  # the person's height
+    clear_s: Seconds  # how long the person was in clear view
+    colour: bool
+    heading: tuple[Fraction, Fraction, Fraction]  # the share of the clear view: across, towards, away
+    cues: Annotated[dict[Word, CueData], Meta(max_length=16)]
+    activity: Word | None = None
+    posture: Word | None = None
+
+
+class Sighted(Struct, array_like=True, tag=0, frozen=True):
+    camera: Annotated[str, Meta(max_length=48)]
+    time: Seconds  # since boot
+    report: Report
+
+
+class Tick(Struct, array_like=True, tag=1, frozen=True):
+    """Everything captured before `until` is in the packets up to the header's sequence number."""
+
+    camera: Annotated[str, Meta(max_length=48)]
+    time: Seconds
+    until: Annotated[float, Meta(ge=0)]  # infinite when the agent has finished
+    echo: Annotated[float, Meta(ge=-1e11, le=1e11)] | None = None  # the clock reading in the matcher's last ping
+
+
+class Packet(NamedTuple):
+    boot: int
+    sequence: int
+    age: float  # from capture to this sending
+    body: Sighted | Tick
+
+
+class RefusedError(ValueError):
+    """The packet can never be used. `packet_id` is its boot and sequence number, if those could be read."""
+
+    def __init__(self, reason: str, packet_id: tuple[int, int] | None = None) -> None:
+        super().__init__(reason)
+        self.packet_id = packet_id
+
+
+_decode = msgspec.msgpack.Decoder(Sighted | Tick).decode
+
+
+def encode_body(body: Sighted | Tick) -> bytes:
+    return msgspec.msgpack.encode(body)
+
+
+def seal(boot: int, sequence: int, age: float, body: bytes) -> bytes:
+    return HEADER.pack(MAGIC, VERSION, boot, sequence, age, zlib.crc32(body)) + body
+
+
+def parse(payload: bytes, camera: str) -> Packet:
+    """Read what arrived on `camera`'s topic, or raise RefusedError."""
+    if len(payload) < HEADER.size or not payload.startswith(MAGIC):
+        raise RefusedError("not a packet, or cut inside its header")
+    _, version, boot, sequence, age, checksum = HEADER.unpack_from(payload)
+    packet_id = (boot, sequence)
+    if len(payload) > LARGEST:
+        raise RefusedError(f"oversize: {len(payload)} bytes, and the limit is {LARGEST}", packet_id)
+    if version != VERSION:
+        raise RefusedError(f"version {version}, and this matcher reads {VERSION}: upgrade the matcher first", packet_id)
+    if zlib.crc32(payload[HEADER.size :]) != checksum:
+        raise RefusedError("cut or damaged: the checksum differs", packet_id)
+    try:
+        body: Sighted | Tick = _decode(payload[HEADER.size :])
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise RefusedError(f"malformed: {str(error)[:120]}", packet_id) from None
+    if body.camera != camera:
+        raise RefusedError(f"names the camera {body.camera!r} but came on the topic of {camera!r}", packet_id)
+    if not 0 <= age <= 1e10 or boot >= 2**63:
+        raise RefusedError("malformed: impossible age or boot id", packet_id)
+    if isinstance(body, Sighted):
+        times = [body.report.start, *(point.time for point in body.report.path), body.time]
+        if times != sorted(times):
+            raise RefusedError("malformed: its times are out of order", packet_id)
+    return Packet(boot, sequence, age, body)

@@ -1,0 +1,1 @@
+"""The built-in weights. Each has a card beside it."""

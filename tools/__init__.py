@@ -1,0 +1,1 @@
+"""Training, benchmarks and checks. Nothing here is installed."""

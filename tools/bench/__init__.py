@@ -1,0 +1,1 @@
+"""Benchmarks and accuracy figures. See docs/accuracy.md and docs/speed.md."""

@@ -1,0 +1,85 @@
+"""The evaluation footage as packets, made once by the product's own agent, for fitting and for quick measuring."""
+
+import contextlib
+import pickle
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from sthog.edge.agent import Agent
+from sthog.edge.describer import Describer
+from sthog.edge.detector import load_detector
+from sthog.edge.video import Recording
+from sthog.edge.view import View
+from sthog.local.entries import describe_folder, entries_in
+from sthog.local.labels import read_scene
+from sthog.local.tracks import BoxLog
+from sthog.matcher.core import Matcher, Settings
+from sthog.matcher.database import Sqlite
+from sthog.matcher.intake import Arrival
+from sthog.matcher.store import Store
+from sthog.wire.events import Event
+from sthog.wire.packet import Report
+from tools.footage import SCENES, data
+
+
+@dataclass
+class Scene:
+    arrivals: list[Arrival]
+    cameras: list[tuple[np.ndarray, BoxLog]]  # the truth, and what was tracked
+
+
+def record_sets(describer: Describer) -> dict[str, dict[str, dict[str, Report]]]:
+    """By set, camera and entry."""
+    detector = load_detector()
+    return {
+        s.name: {c.name: describe_folder(c, detector, describer) for c in entries_in(s)}
+        for s in entries_in(data() / "rank")
+    }
+
+
+def record_scenes(describer: Describer) -> dict[str, Scene]:
+    scenes = {name: Scene([], []) for name in SCENES}
+    for name, scene in scenes.items():
+        for boot, (camera, (video, truth)) in enumerate(read_scene(data() / "scenes" / name).items(), 1):
+            agent, boxes, reports = Agent(load_detector(), describer), BoxLog(boot), []
+            for frame in Recording(video, View()):
+                reports += [(frame.time, report) for report in agent.feed(frame)]
+                boxes.note(frame, agent.follower.tracker.tracks)
+            reports += [(frame.time, report) for report in agent.finish()]
+            scene.arrivals += [Arrival(time, camera, n, boot, 0, report) for n, (time, report) in enumerate(reports, 1)]
+            scene.cameras.append((truth, boxes))
+        scene.arrivals.sort(key=lambda arrival: arrival[:3])
+    return scenes
+
+
+def recorded(record, describer: Describer, cache: Path | None):
+    """What `record` gives, kept in the folder `cache` if one is named. Empty it whenever the agent changes."""
+    if cache is None:
+        return record(describer)
+    cache.mkdir(parents=True, exist_ok=True)
+    path = cache / f"{record.__name__}-{'-'.join(describer.fingerprints.values())}.pickle"
+    if not path.exists():
+        path.write_bytes(pickle.dumps(record(describer)))
+    return pickle.loads(path.read_bytes())
+
+
+@contextlib.contextmanager
+def scratch_matcher(settings: Settings):
+    with contextlib.closing(Sqlite(Path(":memory:"))) as database:
+        database.migrate()
+        yield Matcher(Store(database), settings)
+
+
+def events_of(matcher: Matcher) -> list[Event]:
+    rows = matcher.store.database.run("SELECT body FROM events ORDER BY number")
+    return [msgspec.json.decode(body, type=Event) for (body,) in rows]
+
+
+def replay(arrivals: list[Arrival], settings: Settings) -> list[Event]:
+    with scratch_matcher(settings) as matcher:
+        for arrival in arrivals:
+            matcher.process([arrival], arrival.time)
+        return events_of(matcher)

@@ -1,0 +1,1 @@
+"""Training of the two built-in networks. See docs/training.md."""
