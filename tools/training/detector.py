@@ -99,7 +99,7 @@ def main() -> None:
     parser.add_argument("--teacher", type=Path, required=True, help="a YOLOX ONNX model for 416 px")
     parser.add_argument("--work", type=Path, required=True, help="a folder for checkpoints; a rerun carries on")
     parser.add_argument("--out", type=Path, default=Path("models/detector.onnx"))
-    parser.add_argument("--steps", type=int, default=14000)
+    parser.add_argument("--steps", type=int, default=25000)
     args = parser.parse_args()
     cv2.setNumThreads(1)
     torch.manual_seed(0)
@@ -120,7 +120,7 @@ def main() -> None:
         return detection_loss(model(pixels), wanted)
 
     model = Detector().to(memory_format=torch.channels_last)
-    training = Mosaics([p for n, p in enumerate(photos) if n % 40], crops, cutouts, seed=0)
+    training = Mosaics([p for n, p in enumerate(photos) if n % 40], crops, cutouts, seed=None)
     held_out = batch(Mosaics(photos[::40], [], [], seed=1), 128)
     fit(
         model,

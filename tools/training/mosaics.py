@@ -12,7 +12,7 @@ HEIGHTS = (22, 112)  # of people, in the network's pixels
 
 
 class Mosaics:
-    def __init__(self, photos: list[Photo], crops: list[Photo], cutouts: list[Picture], seed: int) -> None:
+    def __init__(self, photos: list[Photo], crops: list[Photo], cutouts: list[Picture], seed: int | None) -> None:
         self.rng = np.random.default_rng(seed)
         self.photos, self.crops, self.cutouts = photos, crops, cutouts
         self.halved = [cv2.resize(p.pixels, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA) for p in photos]
@@ -82,15 +82,35 @@ class Mosaics:
         rng = self.rng
         feather = np.outer(np.minimum(np.hanning(128) * 30, 1), np.minimum(np.hanning(52) * 6, 1)).astype(np.float32)
         kind = rng.random()
-        if kind < 0.35 and self.cutouts:
+        if kind < 0.5 and self.cutouts:
             cutout = self.cutouts[rng.integers(len(self.cutouts))]
             person = cv2.convertScaleAbs(self._grey(cutout[..., :3]), alpha=self._log_uniform(0.3, 1.3))
+            if rng.random() < 0.5:  # a top or trousers of the background's own shade, which splits the figure
+                part = person[len(person) // 7 : len(person) // 2] if rng.random() < 0.5 else person[len(person) // 2 :]
+                part[:] = (part * 0.5 - part.mean() * 0.5 + tile.pixels.mean() + rng.normal(0, 18)).clip(0, 255)
             self._paste(tile, person, cutout[..., 3].astype(np.float32), as_boxes([0, 0, *cutout.shape[1::-1]]))
-        elif kind < 0.8 and self.crops:
+        elif kind < 0.85 and self.crops:
             crop = self.crops[rng.integers(len(self.crops))]
             self._paste(tile, self._grey(crop.pixels), feather, crop.boxes)
         elif not len((empty := self._view(52, 128, of_person=False)).boxes):
             self._paste(tile, empty.pixels, feather, None)  # so that a pasted edge is no sign of a person
+
+    def _add_shadow(self, pixels: Picture) -> None:
+        """A person's soft shadow on a wall has their shape, and is nobody."""
+        rng, (height, width) = self.rng, pixels.shape
+        mask = self.cutouts[rng.integers(len(self.cutouts))][..., 3].astype(np.float32)
+        tall = self._log_uniform(HEIGHTS[0] + 8, min(HEIGHTS[1], height * 1.1))
+        mask = cv2.resize(mask, (int(tall * rng.uniform(0.28, 0.5)), int(tall)), interpolation=cv2.INTER_AREA)
+        move = np.array(
+            [
+                [1, rng.normal(0, 0.1), rng.uniform(0, width) - tall / 6],
+                [0, 1, rng.uniform(0.35, 0.65) * height - tall / 2],
+            ]
+        )
+        shade = cv2.GaussianBlur(
+            cv2.warpAffine(mask, move, (width, height)), (0, 0), tall * self._log_uniform(0.025, 0.1)
+        )
+        pixels[:] = pixels * (1 - shade * rng.uniform(0.1, 0.55))
 
     def _add_clutter(self, pixels: Picture) -> None:
         """Poles, signs and stands, which hide people and pass for them."""
@@ -106,15 +126,25 @@ class Mosaics:
         rng = self.rng
         real = rng.random() < 0.55
         tile = self._view(width, height, of_person=real)
+        if not real and rng.random() < 0.3:  # a plain wall and floor
+            row = rng.integers(height // 2, height)
+            wall = np.where(np.arange(height)[:, None] < row, rng.uniform(70, 220), rng.uniform(50, 200))
+            plain = wall + np.linspace(0, rng.normal(0, 15), width) + rng.normal(0, rng.uniform(0, 3), (height, width))
+            tile = Photo(plain.clip(0, 255).astype(np.uint8), as_boxes([]), as_boxes([]))
+        if self.cutouts and rng.random() < 0.25:
+            self._add_shadow(tile.pixels)
         for _ in range(rng.choice((0, 0, 0, 0, 1) if real else (0, 0, 1, 1, 2, 3))):
             self._add_someone(tile)
-        if rng.random() < 0.2:
+        if rng.random() < 0.25:
             self._add_clutter(tile.pixels)
         tone = (np.arange(256) / 255) ** self._log_uniform(0.55, 1.9) * rng.uniform(130, 300) + rng.uniform(-20, 40)
         tile.pixels = cv2.LUT(tile.pixels, tone.clip(0, 255).astype(np.uint8))
         seen = tile.boxes.clip(0, [width, height] * 2)
         tall, share = seen[:, 3] - seen[:, 1], area(seen) / area(tile.boxes).clip(1)
-        plain = (share > 0.35) & (tall > HEIGHTS[0] - 4)
+        # Rewarding people who are only a smudge in fog would teach it to take smudges for people.
+        edges = cv2.convertScaleAbs(cv2.Laplacian(tile.pixels, cv2.CV_16S, ksize=3))
+        crisp = np.array([edges[t:b, l:r].max(initial=0) > 45 for l, t, r, b in seen.astype(int)], bool)  # noqa: E741
+        plain = (share > 0.35) & (tall > HEIGHTS[0] - 4) & crisp
         doubtful = np.r_[tile.doubtful.clip(0, [width, height] * 2), seen[~plain & (share > 0.15)]]
         return Photo(tile.pixels, as_boxes(seen[plain]), as_boxes(doubtful))
 

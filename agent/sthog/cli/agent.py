@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from sthog.cli.broker_options import broker_from
-from sthog.cli.camera_options import agent_from, agent_options, models_from, source_from
+from sthog.cli.camera_options import agent_maker, agent_options, source_from
 from sthog.cli.settings import check_all
 from sthog.edge.daemon import serve_live
 from sthog.edge.live import LiveSource
@@ -20,13 +20,13 @@ from sthog.wire.topics import Topics
 @agent_options
 def command(**options: Any) -> None:
     """Track the people in one camera, and send their descriptions to the matcher."""
-    broker, camera, models = broker_from(options), source_from(options), models_from(options)
+    broker, camera, make_agent = broker_from(options), source_from(options), agent_maker(options)
     check_all()
     logging.getLogger("sthog").setLevel(logging.INFO)
     stop, source, name = stop_on_signals(), LiveSource(*camera), options["camera"]
     folder = options["state"] or state_home() / options["site"] / name
     outbox = Outbox(folder / "outbox", options["outbox_mb"] << 20, options["retention"])
     uplink = Uplink(broker, Topics(options["site"]), name, secrets.randbits(63), outbox)
-    serve_live(source, agent_from(options, models), uplink, stop, Supervisor().progress)
+    serve_live(source, make_agent(), uplink, stop, Supervisor().progress)
     if source.state == "ended" and source.address.kind == "file" and source.problem:
         raise UserError(source.problem)

@@ -1,7 +1,7 @@
 """The settings of a camera and of what is made of its pictures."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import click
@@ -11,6 +11,7 @@ from sthog.cli.settings import FILE, OUTPUT, Parsed, checking, duration, group, 
 from sthog.cues.catalogue import DEFAULT, parse_choice
 from sthog.edge.address import Address
 from sthog.edge.agent import Agent
+from sthog.edge.attributes import NAMES, Attributes
 from sthog.edge.describer import Describer
 from sthog.edge.detector import Detector, load_detector
 from sthog.edge.picamera import Capture
@@ -23,6 +24,13 @@ def _parse_size(text: str) -> tuple[int, int]:
     if not found or not all(64 <= int(side) <= 4096 and int(side) % 2 == 0 for side in found.groups()):
         raise ValueError(f"{text!r} must be WIDTHxHEIGHT, both even and from 64 to 4096")
     return int(found[1]), int(found[2])
+
+
+def _parse_attributes(text: str) -> tuple[str, ...]:
+    names = tuple(text.lower().replace(",", " ").split())
+    if unknown := [name for name in names if name not in NAMES]:
+        raise ValueError(f"there is no attribute named {unknown[0]!r}; choose from {', '.join(NAMES)}")
+    return names
 
 
 MASKS = Parsed("areas", parse_masks)
@@ -56,11 +64,17 @@ model_options = group(
     setting("--cues", type=Parsed("cues", parse_choice), default=",".join(DEFAULT)),
     setting("--suppress-background", is_flag=True, help="Let only the foreground vote in STHOG."),
 )
+attribute_options = group(
+    setting("--attributes", type=Parsed("names", _parse_attributes), default="", help="activity, posture or both."),
+    setting("--activity-model", type=FILE, help="From `sthog train activity`."),
+    setting("--posture-model", type=FILE, help="From `sthog train posture`."),
+)
 agent_options = group(
     setting("--camera", type=NAME, required=True, help="This camera's name."),
     source_options,
     broker_options,
     model_options,
+    attribute_options,
     setting(
         "--state",
         type=OUTPUT,
@@ -95,5 +109,10 @@ def models_from(options: Mapping[str, Any]) -> tuple[Detector, Describer]:
     return detector, describer
 
 
-def agent_from(options: Mapping[str, Any], models: tuple[Detector, Describer]) -> Agent:
-    return Agent(*models)
+def agent_maker(options: Mapping[str, Any]) -> Callable[[], Agent]:
+    """The agents that it makes share one copy of each model."""
+    models, attributes = models_from(options), None
+    with checking("--attributes"):
+        if options["attributes"]:
+            attributes = Attributes(options["attributes"], options["activity_model"], options["posture_model"])
+    return lambda: Agent(*models, attributes)

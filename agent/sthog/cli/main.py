@@ -19,6 +19,8 @@ COMMANDS = {
     "rank": "Rank one camera's sightings against another's.",
     "eval": "Measure accuracy on labelled footage.",
     "calibrate": "Learn a site's own metric.",
+    "train": "Train the activity or posture model on your own clips.",
+    "shots": "Cut a recording into shots and group them by what happens.",
     "site": "Make a site's credentials and broker configuration.",
     "doctor": "Find what is wrong with a camera's set-up.",
     "preview": "Check how a camera is aimed.",

@@ -10,7 +10,7 @@ import click
 import msgspec
 
 from sthog.cli.broker_options import NAME
-from sthog.cli.camera_options import MASKS, agent_from, capture_options, model_options, models_from
+from sthog.cli.camera_options import MASKS, agent_maker, attribute_options, capture_options, model_options
 from sthog.cli.matcher_options import deciding_options, settings_from, web_from, web_options
 from sthog.cli.settings import OUTPUT, Parsed, check_all, group
 from sthog.edge.address import Address
@@ -30,6 +30,7 @@ site_options = group(
     click.option("--store", metavar="FILE|URL", help="Keep the matcher's state here, not in a temporary file."),
     click.option("--site", type=NAME, default="site", show_default=True),
     model_options,
+    attribute_options,
     deciding_options,
     web_options,
 )
@@ -52,10 +53,10 @@ def by_camera(pairs: Iterable[str], what: str) -> dict[str, str]:
 
 
 def plan_from(options: dict[str, Any]) -> Plan:
-    models, settings, web = models_from(options), settings_from(options), web_from(options)
+    make_agent, settings, web = agent_maker(options), settings_from(options), web_from(options)
     check_all()
     settings = replace(settings, cues=options["cues"])
-    return Plan({}, lambda: agent_from(options, models), settings, options["store"], options["site"], beside=web)
+    return Plan({}, make_agent, settings, options["store"], options["site"], beside=web)
 
 
 def carry_out(plan: Plan, as_json: bool, tracks: Path | None, render: Path | None) -> list[Event]:

@@ -1,5 +1,7 @@
 """The agent's core: frames in, reports out. It does no I/O and knows no clock but the frames'."""
 
+from sthog.arrays import Floats
+from sthog.edge.attributes import Attributes
 from sthog.edge.describer import Describer
 from sthog.edge.detector import Detector
 from sthog.edge.follower import Follower
@@ -13,9 +15,11 @@ SURE_MARGIN = 0.0  # by how much a person must resemble their own track more tha
 
 
 class Agent:
-    def __init__(self, detector: Detector, describer: Describer, *, updates: bool = True) -> None:
+    def __init__(
+        self, detector: Detector, describer: Describer, attributes: Attributes | None = None, *, updates: bool = True
+    ) -> None:
         self.follower, self.fingerprints = Follower(detector), describer.fingerprints
-        self._describer, self._updates = describer, updates
+        self._describer, self._attributes, self._updates = describer, attributes, updates
         self._recorders: dict[Track, Recorder] = {}
         self._colour, self._colour_time = False, float("-inf")
 
@@ -30,7 +34,9 @@ class Agent:
                 reports += self._close([track])
         for track in tracker.tracks:
             if track not in self._recorders:
-                self._recorders[track] = Recorder(track, self._describer)
+                self._recorders[track] = Recorder(
+                    track, self._describer, self._attributes.watcher() if self._attributes else None
+                )
             self._recorders[track].observe(frame, self.follower.background.y, colour=self._colour)
         for track, recorder in list(self._recorders.items()) if self._updates else ():
             step = REPORT_STEPS_S[min(recorder.reports, len(REPORT_STEPS_S) - 1)]
@@ -40,6 +46,11 @@ class Agent:
                 if track in self._recorders:
                     reports.append(recorder.report(final=False))
         return reports
+
+    def figures(self) -> list[Floats]:
+        """The stick figures of the people in view, where posture is on."""
+        watchers = (recorder.watcher for track, recorder in self._recorders.items() if track.confirmed)
+        return [watcher.figure for watcher in watchers if watcher and watcher.figure is not None]
 
     def finish(self) -> list[Report]:
         return self._close(self.follower.end_all())

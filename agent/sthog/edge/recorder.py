@@ -2,13 +2,13 @@
 
 import collections
 import math
-from collections.abc import Callable
 
 import numpy as np
 
 from sthog.arrays import Floats, Pixels, unit
 from sthog.cues.base import WINDOW, Clip
 from sthog.edge import align
+from sthog.edge.attributes import Watcher
 from sthog.edge.describer import Describer, Descriptions
 from sthog.edge.frame import Frame
 from sthog.edge.track import Track
@@ -22,11 +22,9 @@ CROP_MARGIN = 0.03
 
 
 class Recorder:
-    def __init__(
-        self, track: Track, describer: Describer, on_run: Callable[[list[align.Shot], Clip], None] | None = None
-    ) -> None:
+    def __init__(self, track: Track, describer: Describer, watcher: Watcher | None = None) -> None:
         self.track, self.reports, self.reported = track, 0, track.start
-        self._describer, self._on_run = describer, on_run
+        self._describer, self.watcher = describer, watcher
         self._opening: list[Point] = []
         self._lately: collections.deque[Point] = collections.deque(maxlen=40)
         self._run: list[align.Shot] = []
@@ -81,6 +79,8 @@ class Recorder:
             for kept in (self._run, self._crops, self._embeddings, self._clips):
                 kept.clear()
         clear = self.is_clear and not track.crossed
+        if self.watcher:
+            self.watcher.observe(frame, track, background, clear=clear)
         if clear:
             self._clear_s += step
             self._height += (track.height - self._height) * step / (self._clear_s + 1e-9)
@@ -112,7 +112,7 @@ class Recorder:
         seconds = self._run[-1].time - self._run[0].time if self._run else 0
         if seconds >= SHORTEST_RUN_S and self.track.confirmed:
             self._run_s += seconds
-            self._run_from = self.track.time + (0 if self._run_s < 5 or self._on_run else min(self._run_s, 20))
+            self._run_from = self.track.time + (0 if self._run_s < 5 else min(self._run_s, 20))
         elif len(self._crops) < 4:
             self._run.clear()
             return
@@ -132,8 +132,6 @@ class Recorder:
         placement = align.place(run)
         pace = abs(placement.x[-1] - placement.x[0]) / placement.height.mean() / (times[-1] - times[0])
         clip = Clip(times, *align.windows(run, placement), self._crops, embeddings, colour, pace)
-        if self._on_run:
-            self._on_run(run, clip)
         return self._describer.describe(clip)
 
     def report(self, *, final: bool) -> Report:
@@ -155,4 +153,6 @@ class Recorder:
             colour=bool(self._colour),
             heading=(across, towards, away),
             cues=self._describer.encode(clips),
+            activity=self.watcher.activity if self.watcher else None,
+            posture=self.watcher.posture if self.watcher else None,
         )

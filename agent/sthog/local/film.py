@@ -60,10 +60,14 @@ class Reel:
         self.shots: list[tuple[float, int, tuple[int, int]]] = []  # time, frame number, the frame's size
         self.size = (0, 0)
 
-    def add(self, frame: Frame) -> None:
+    def add(self, frame: Frame, figures: list[Floats]) -> None:
         if not self.shots:
             self.size = (round(PANEL_HEIGHT * frame.size[0] / frame.size[1] / 2) * 2, PANEL_HEIGHT)
-        self._writer.write(frame.bgr((0, 0, *frame.size), self.size), len(self.shots) / FPS)
+        picture = frame.bgr((0, 0, *frame.size), self.size)
+        for figure in figures:
+            lines = (figure * np.divide(self.size, frame.size) * 16).astype(np.int32)
+            cv2.polylines(picture, list(lines), False, (60, 255, 255), 2, cv2.LINE_AA, 4)
+        self._writer.write(picture, len(self.shots) / FPS)
         self.shots.append((frame.time, frame.number, frame.size))
 
     def play(self, times: Floats, rows: Floats, unsure: set[int]) -> Iterator[Pixels]:

@@ -87,7 +87,7 @@ class Camera:
         if self._keep_boxes:
             self.boxes.note(frame, self._agent.follower.tracker.tracks)
         if self.reel:
-            self.reel.add(frame)
+            self.reel.add(frame, self._agent.figures())
 
 
 def _boot_of(camera: str, recording: Recording, start: float) -> int:

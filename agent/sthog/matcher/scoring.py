@@ -15,6 +15,9 @@ from sthog.wire.packet import Report
 PRIOR_PEOPLE = 6  # the prior counts as this many people at first
 ENOUGH_PEOPLE = 20  # and for nothing from here on
 WITHOUT_PRIOR = 4  # people needed before a cue that has no prior can be centred at all
+WALKING = {None, "unknown", "walking"}
+NOT_WALKING = 0.35  # the trust left to the gait cues for someone who runs, waves or stands; a judgement, not fitted
+GAIT_COLUMNS = [column for column, score in enumerate(SCORES) if CUE_OF[score] in ("sthog", "gait", "chlac")]
 CUES = make_cues(SCORES)
 
 
@@ -138,7 +141,10 @@ class Scorer:
     def evidence(self, probe: Seen, others: Sequence[Seen]) -> Floats:
         """Others x COLUMNS, in natural-log odds; NaN where a cue has no opinion."""
         comparison = self.compare(probe, others)
-        return np.where(np.isnan(comparison.scores), np.nan, self.calibration.fusion.evidence(comparison))
+        shares = np.where(np.isnan(comparison.scores), np.nan, self.calibration.fusion.evidence(comparison))
+        astray = [not {probe.report.activity, other.report.activity} <= WALKING for other in others]
+        shares[np.ix_(astray, GAIT_COLUMNS)] *= NOT_WALKING
+        return shares
 
 
 def metric_key(kind: Kind) -> str:
