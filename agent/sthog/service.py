@@ -7,7 +7,7 @@ import threading
 import time
 from pathlib import Path
 
-from systemd_watchdog import WatchDog
+from systemd_watchdog.systemd_watchdog import WatchDog
 
 REPEAT_S = 300
 

@@ -1,4 +1,4 @@
-"""Gait by Radon template and 2DPCA on CASIA-A's side view: two takes train, two test. `--write` refits the cue's axes."""
+"""Gait by Radon template and 2DPCA on CASIA-A's side view: two takes train, two test."""
 
 import argparse
 import collections
@@ -44,7 +44,9 @@ def recognition(made: dict[tuple[str, str], np.ndarray], *, rows: bool = False, 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--write", type=Path, metavar="FILE", help="such as models/gait.npz")
+    parser.add_argument(
+        "--write", type=Path, metavar="FILE", help="refit the cue's axes into a file such as models/gait.npz"
+    )
     args, made = parser.parse_args(), templates()
     forms = {"column": {}, "column, Frobenius": {"frobenius": True}, "row": {"rows": True}}
     print(json.dumps({name: recognition(made, **form) for name, form in forms.items()}))

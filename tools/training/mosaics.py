@@ -1,5 +1,7 @@
 """Training pictures made the way the agent feeds the detector: grey tiles, each at its own scale."""
 
+import itertools
+
 import cv2
 import numpy as np
 
@@ -69,9 +71,9 @@ class Mosaics:
         weight = cv2.warpAffine(alpha_small, move, (width, height))
         placed = cv2.warpAffine(patch, move, (width, height), borderMode=cv2.BORDER_REPLICATE)
         tile.pixels = cv2.blendLinear(placed, tile.pixels, weight, 1 - weight)
-        hidden = np.array([weight[t:b, l:r].sum() for l, t, r, b in tile.boxes.clip(0).astype(int)]) > 0.6 * area(
-            tile.boxes
-        )  # noqa: E741
+        hidden = np.array(
+            [weight[y0:y1, x0:x1].sum() for x0, y0, x1, y1 in tile.boxes.clip(0).astype(int)]
+        ) > 0.6 * area(tile.boxes)
         tile.doubtful, tile.boxes = np.r_[tile.doubtful, tile.boxes[hidden]], tile.boxes[~hidden]
         if box is not None:
             shift = left + move[0, 1] * size[1] / 2
@@ -143,7 +145,7 @@ class Mosaics:
         tall, share = seen[:, 3] - seen[:, 1], area(seen) / area(tile.boxes).clip(1)
         # Rewarding people who are only a smudge in fog would teach it to take smudges for people.
         edges = cv2.convertScaleAbs(cv2.Laplacian(tile.pixels, cv2.CV_16S, ksize=3))
-        crisp = np.array([edges[t:b, l:r].max(initial=0) > 45 for l, t, r, b in seen.astype(int)], bool)  # noqa: E741
+        crisp = np.array([edges[y0:y1, x0:x1].max(initial=0) > 45 for x0, y0, x1, y1 in seen.astype(int)], bool)
         plain = (share > 0.35) & (tall > HEIGHTS[0] - 4) & crisp
         doubtful = np.r_[tile.doubtful.clip(0, [width, height] * 2), seen[~plain & (share > 0.15)]]
         return Photo(tile.pixels, as_boxes(seen[plain]), as_boxes(doubtful))
@@ -153,9 +155,9 @@ class Mosaics:
         pixels = np.empty((SIDE, SIDE), np.uint8)
         boxes, doubtful = [], []
         columns = [(0, 128), (0, 64, 128), (0, 48, 128), (0, 40, 88, 128)][rng.integers(4)]
-        for left, right in zip(columns, columns[1:], strict=False):
+        for left, right in itertools.pairwise(columns):
             rows = [(0, 128), (0, 64, 128), (0, 72, 128)][rng.integers(3)]
-            for top, bottom in zip(rows, rows[1:], strict=False):
+            for top, bottom in itertools.pairwise(rows):
                 tile = self._tile(right - left, bottom - top)
                 pixels[top:bottom, left:right] = tile.pixels
                 boxes.append(tile.boxes + np.float32([left, top] * 2))

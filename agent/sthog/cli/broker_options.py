@@ -1,7 +1,12 @@
 """The settings of everything that connects to a site's broker."""
 
+import os
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
+
+import click
+from dotenv import dotenv_values
 
 from sthog.cli.settings import FILE, FOLDER, Parsed, checking, group, setting
 from sthog.wire.broker import Broker
@@ -9,6 +14,27 @@ from sthog.wire.topics import checked_name
 
 NAME = Parsed("name", checked_name)
 
+
+def _read_bundle(_ctx: object, _param: object, folder: Path | None) -> Path | None:
+    """So that a command run by hand has the same settings as the unit. The environment still comes first."""
+    for path in (folder / "settings.env", folder / "site.env") if folder else ():
+        try:
+            values = dotenv_values(path, interpolate=False, encoding="utf-8-sig")
+        except UnicodeError:
+            raise click.BadParameter(f"{path} is not UTF-8 text") from None
+        for name, value in values.items():
+            if name.upper().startswith("STHOG_"):
+                os.environ.setdefault(name, value or "")
+    return folder
+
+
+bundle_option = setting(
+    "--bundle",
+    type=FOLDER,
+    is_eager=True,
+    callback=_read_bundle,
+    help="A folder from `sthog site`: its credentials, and the settings in its site.env and settings.env.",
+)
 broker_options = group(
     setting("--site", type=NAME, default="site", help="The site's name, as in its topics."),
     setting(
@@ -17,9 +43,7 @@ broker_options = group(
         metavar="URL",
         help="mqtts://[USER@]HOST[:PORT]; mqtt:// only on this machine.",
     ),
-    setting(
-        "--bundle", type=FOLDER, help="A folder with any of ca.pem, client.pem, broker-password and source-password."
-    ),
+    bundle_option,
     setting("--ca", type=FILE, help="The CA that signed the broker's certificate."),
     setting("--certificate", type=FILE, help="Our certificate with its key."),
     setting("--broker-password-file", type=FILE),

@@ -59,6 +59,7 @@ def web_from(options: Mapping[str, Any]) -> Callable[[MatcherService], contextli
                 credential(options, "http_password_file", "http-password"),
                 credential(options, "http_certificate", "http.pem"),
             )
-            web = Web.checked(*options["http"], *files, options["recorder_links"] or {})
+            host, port = options["http"]
+            web = Web.checked(host, port, *files, options["recorder_links"] or {})
             return lambda service: serving(service, web)
     return contextlib.nullcontext

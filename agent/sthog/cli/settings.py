@@ -33,6 +33,10 @@ UNITS = {
 }
 
 
+class BadSettings(click.ClickException):
+    exit_code = 2
+
+
 def _faults() -> list[str]:
     faults: list[str] = click.get_current_context().meta.setdefault("faults", [])
     return faults
@@ -87,11 +91,9 @@ def check_all() -> None:
         if name.upper().startswith("STHOG_") and name not in known and near:
             _faults().append(f"{name}: no such setting; did you mean STHOG_{near[0]}?")
     if faults := _faults():
-        failure = click.ClickException(
+        raise BadSettings(
             faults[0] if len(faults) == 1 else "\n  ".join([f"{len(faults)} settings are wrong:", *faults])
         )
-        failure.exit_code = 2
-        raise failure
 
 
 class Parsed(click.ParamType[Any]):

@@ -1,6 +1,7 @@
 """What a cue is given, what it makes of it, and the one interface that all cues share."""
 
 import hashlib
+import struct
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -78,7 +79,7 @@ class Cue:
 def to_bytes(vector: Floats) -> bytes:
     """One scale, then a signed byte for each value."""
     scale = np.float32(max(np.abs(vector).max(), 1e-9) / 127)
-    return scale.astype("<f4").tobytes() + np.rint(vector / scale).astype(np.int8).tobytes()
+    return struct.pack("<f", scale) + bytes(np.rint(vector / scale).astype(np.int8).data)
 
 
 def from_bytes(content: bytes) -> Floats:

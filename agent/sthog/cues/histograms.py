@@ -51,7 +51,7 @@ def _first_bins(frames: int, height: int, width: int) -> NDArray[np.intp]:
     return ((np.arange(frames)[:, None, None] * ROWS + rows[:, None]) * COLUMNS + columns).ravel() * BINS
 
 
-def cell_sums(bins: Pixels, votes: Ints | NDArray[np.float64], shape: tuple[int, ...]) -> NDArray[np.float64]:
+def cell_sums(bins: Pixels, votes: Pixels | NDArray[np.float64], shape: tuple[int, ...]) -> NDArray[np.float64]:
     """Add each pixel's vote to its bin in its cell. The sums are whole numbers far below 2**53, so they are exact."""
     cells = shape[0] * ROWS * COLUMNS
     sums = np.bincount(_first_bins(*shape) + bins.ravel(), votes.ravel(), cells * BINS)
@@ -64,7 +64,8 @@ def normalise(sums: NDArray[np.float64]) -> Pixels:
     squares = squares[:, 0::2] + squares[:, 1::2]
     lengths = np.maximum(np.floor(np.sqrt(squares[:, :, 0::2] + squares[:, :, 1::2])), 1)
     scales = ((FULL << 24) // lengths.astype(np.int64)).repeat(2, 1).repeat(2 * BINS, 2).reshape(sums.shape)
-    return ((sums.astype(np.int64) * scales + (1 << 23)) >> 24).astype(np.uint8)
+    scaled: Ints = (sums.astype(np.int64) * scales + (1 << 23)) >> 24
+    return scaled.astype(np.uint8)
 
 
 def sthog(before: Pixels, now: Pixels, after: Pixels, keep: Pixels | None = None) -> Pixels:

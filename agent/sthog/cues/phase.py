@@ -11,7 +11,7 @@ def frame_distances(probe: Floats, gallery: Floats, norm: float) -> Floats:
         squares = np.einsum("ij,ij->i", probe, probe)[:, None] + np.einsum("ij,ij->i", gallery, gallery)
         distances: Floats = np.sqrt((squares - 2 * probe @ gallery.T).clip(0))
         return distances
-    sums = np.stack([(np.abs(gallery - frame) ** norm).sum(1, dtype=np.float64) for frame in probe])
+    sums: Floats = np.stack([(np.abs(gallery - frame) ** norm).sum(1, dtype=np.float64) for frame in probe])
     return sums ** (1 / norm)  # in double precision: at L0.1 this is a tenth power
 
 

@@ -84,7 +84,8 @@ def _outlines(people: Pixels, backgrounds: Pixels) -> Floats:
     difference = cv2.subtract(people.reshape(-1, WIDTH), backgrounds.reshape(-1, WIDTH), dtype=cv2.CV_32F)
     edges = cv2.magnitude(cv2.Sobel(difference, cv2.CV_32F, 1, 0), cv2.Sobel(difference, cv2.CV_32F, 0, 1))
     noise = 2 * float(np.median(edges[::5, ::5]))
-    return np.sqrt(np.maximum(edges - noise, 0), dtype=np.float32).reshape(people.shape)
+    outlines: Floats = np.sqrt(np.maximum(edges - noise, 0), dtype=np.float32)
+    return outlines.reshape(people.shape)
 
 
 def _register(outlines: Floats) -> tuple[Floats, Floats, Floats]:

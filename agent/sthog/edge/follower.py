@@ -16,7 +16,7 @@ class Follower:
         self.tracker = Tracker()
         self.patience = 1.0  # above 1, detection is thinned out to save time
         self._detector = detector
-        self._size = (0, 0)
+        self._size, self._detected = (0, 0), float("-inf")
 
     def _begin(self, frame: Frame) -> None:
         self._size, self._time = frame.size, frame.time
@@ -33,13 +33,14 @@ class Follower:
         fresh = self._motion.update(frame)
         if self._motion.upheaval or frame.after_break:
             self._search_from = frame.time + SETTLE_S
-        due = self.tracker.due(frame.time, self.patience)
+        resting = frame.time - self._detected < 0.12 * (self.patience - 1)
+        due = [] if resting else self.tracker.due(frame.time)
         looks = [look_for(track.box, min(track.doubt, 0.35)) for track in due]
-        if fresh and frame.time >= self._search_from:
-            self._search_from = frame.time + 0.12 * (self.patience - 1)
+        if fresh and not resting and frame.time >= self._search_from:
             explained = [track.box for track in self.tracker.tracks if not track.missed]
             looks += self._search.looks(frame.time, explained, frame.size[1])
         if looks:
+            self._detected = frame.time
             for track in self.tracker.update(frame, self._detector(frame, looks), due, self._motion):
                 self._search.found_someone(track.box)
         ended = self.tracker.review(frame, self.background)

@@ -14,7 +14,7 @@ from sthog.wire.replies import CameraHealth
 
 THERMOMETER = Path("/sys/class/thermal/thermal_zone0/temp")
 LEAST_FPS = 4
-MOST_PATIENCE = 4.0
+MOST_PATIENCE = 5.0
 
 
 class Vitals:
@@ -33,7 +33,7 @@ class Vitals:
             self._step += (step - self._step) * (0.1 if self._step else 1)
         if self._source and self._step:  # detection is shed first, since the cues need every frame
             self._load += 0.15 * (took / self._step - self._load)
-            change = 1.1 if self._load > 0.8 else 0.99 if self._load < 0.5 else 1
+            change = 1.25 if self._load > 0.8 else 0.99 if self._load < 0.5 else 1
             follower = self._agent.follower
             follower.patience = min(max(follower.patience * change, 1), MOST_PATIENCE)
 

@@ -2,10 +2,12 @@
 
 import contextlib
 import itertools
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from sthog.edge.frame import Frame
+from sthog.edge.video import SHORTEST_STEP_S
 from sthog.errors import UserError
 
 WAIT_S = 2.0  # without one, a capture waits for ever on a sensor that has stopped
@@ -47,9 +49,12 @@ class Picamera:
             camera.configure(settings)
             width, height = camera.camera_configuration()["main"]["size"]  # it may have been adjusted
             camera.start()
+            every = math.ceil(SHORTEST_STEP_S * self._capture.fps)
             try:
                 for number in itertools.count(1):
                     with camera.captured_request(wait=WAIT_S) as request:
+                        if number % every:
+                            continue
                         time, planes = request.get_metadata()["SensorTimestamp"] / 1e9, request.make_array("main")
                     u, v = planes[height:].reshape(2, height // 2, -1)[..., : width // 2]  # rows are padded
                     yield Frame(time, number, planes[:height, :width], u, v)

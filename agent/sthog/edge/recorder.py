@@ -138,7 +138,7 @@ class Recorder:
         self.reports, self.reported = self.reports + 1, self.track.time
         while len(self._clips) > 1 and self.track.time - self._clips[0][0] > MEMORY_S:
             self._clips.popleft()
-        # A run in progress is described again when it is whole, so it is worth the cost only while little else is known.
+        # A run in progress is described again when whole, which is worth the cost only while little else is known.
         clips = [*(clip for _, clip in self._clips), self._describe(with_run=self._run_s < (5 if final else 2))]
         path = [*self._opening, *self._lately]
         across, towards, away = (min(math.floor(100 * s / max(self._clear_s, 1e-9)) / 100, 1) for s in self._heading)

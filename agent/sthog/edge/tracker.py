@@ -29,7 +29,7 @@ class Tracker:
         for track in self.tracks:
             track.predict(time)
 
-    def due(self, time: float, patience: float) -> list[Track]:
+    def due(self, time: float) -> list[Track]:
         """The tracks to detect again. Those that walk alone or stand still can wait."""
 
         def interval(track: Track) -> float:
@@ -37,7 +37,7 @@ class Tracker:
                 return 0.11
             return 0.45 if track.pace < 0.1 else 0.22
 
-        return [track for track in self.tracks if time - track.looked >= interval(track) * patience]
+        return [track for track in self.tracks if time - track.looked >= interval(track)]
 
     def update(self, frame: Frame, found: Floats, looked: list[Track], motion: Motion) -> list[Track]:
         """Take in the detections. Returns the tracks that they start."""

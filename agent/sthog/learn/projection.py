@@ -22,7 +22,9 @@ class _Pairs:
     """
 
     def __init__(self, features: Floats, people: Ints, group: int | None) -> None:
-        centres, owners, differences, homes = [], [], [], []
+        centres: list[Floats] = []
+        owners: list[int] = []
+        differences, homes = [], []
         for person in np.unique(people)[:MOST_CENTRES]:
             own = features[people == person]
             size = group or len(own)
@@ -83,7 +85,7 @@ class _Pairs:
         laplacian -= np.diag(laplacian.sum(1))
         scatter = self.centres.T @ laplacian @ self.centres - (self.differences.T * weights.sum(1)) @ self.differences
         column: Floats = np.linalg.eigh(scatter)[1][:, -1]
-        return column * 0.5 / (np.abs(self.project(column)[1]).mean() + 1e-9)
+        return column * (0.5 / float(np.abs(self.project(column)[1]).mean() + 1e-9))
 
     def finish(self, column: Floats) -> None:
         self.finished = self.exponents(column)

@@ -19,7 +19,7 @@ from sthog.wire.packet import Report
 
 
 def percent(part: float, whole: float = 1) -> float | None:
-    return round(100 * part / whole, 1) if whole else None
+    return round(float(100 * part / whole), 1) if whole else None
 
 
 def rank_figures(scorer: Scorer, probes: Mapping[str, Report], gallery: Mapping[str, Report]) -> dict[str, Any]:

@@ -26,7 +26,7 @@ class Writer:
     def __init__(self, path: Path, fps: float, quality: int = 20) -> None:
         try:
             self._container = av.open(f"file:{path}", "w")
-            options = {"preset": "ultrafast", "crf": str(quality), "threads": "1"}
+            options = {"preset": "ultrafast", "crf": str(quality), "threads": "1", "g": str(round(2 * fps))}
             self._stream = self._container.add_stream("libx264", Fraction(fps).limit_denominator(1001), options)
         except ValueError:
             raise UserError(f"cannot write H.264 to {path}: name it .mp4 or .mkv") from None
@@ -36,7 +36,8 @@ class Writer:
     def write(self, picture: Pixels, time: float) -> None:
         if not self._started:
             self._stream.height, self._stream.width, self._started = *picture.shape[:2], True
-        frame = av.VideoFrame.from_ndarray(cv2.cvtColor(picture, cv2.COLOR_BGR2YUV_I420), "yuv420p")
+        planes: Pixels = cv2.cvtColor(picture, cv2.COLOR_BGR2YUV_I420)
+        frame = av.VideoFrame.from_ndarray(planes, "yuv420p")
         frame.pts, frame.time_base = round(time * 1000), Fraction(1, 1000)
         self._container.mux(self._stream.encode(frame))
 

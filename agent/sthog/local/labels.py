@@ -54,9 +54,9 @@ def read_mot(path: Path) -> Floats:
         if not any(cells) or line.lstrip().startswith("#") or (not rows and not _is_data(cells, path, number)):
             continue
         row = _numbers(cells, f"{path}, line {number}")
-        if len(cells) < 7 or cells[6] not in ("0", "0.0"):  # MOT's flag for a box to leave out
-            if rows.setdefault(tuple(row[:2]), row) != row:
-                raise UserError(f"{path}, line {number}: person {row[1]:g} has two boxes in frame {row[0]:g}")
+        counts = cells[6:7] not in (["0"], ["0.0"])  # MOT's flag for a box to leave out
+        if counts and rows.setdefault(tuple(row[:2]), row) != row:
+            raise UserError(f"{path}, line {number}: person {row[1]:g} has two boxes in frame {row[0]:g}")
     if not rows and any(map(str.strip, lines)):
         raise UserError(f"{path} holds no rows of frame, person, left, top, width, height")
     return np.array(list(rows.values())).reshape(-1, 6)

@@ -135,13 +135,15 @@ def run_site(plan: Plan, on_event: Callable[[Event], None], stop: threading.Even
 
 @contextlib.contextmanager
 def _store_for(plan: Plan, cameras: list[Camera]) -> Iterator[Store]:
-    with tempfile.TemporaryDirectory(prefix="sthog-") as scratch:
-        with contextlib.closing(open_database(plan.store or f"{scratch}/site.db")) as database:
-            store = Store(database)
-            store.claim(plan.site)
-            if any(isinstance(camera.source, Recording) for camera in cameras) and store.site.time > plan.start:
-                raise UserError(f"the store {database.name} already holds later times: give a later --start")
-            yield store
+    with (
+        tempfile.TemporaryDirectory(prefix="sthog-") as scratch,
+        contextlib.closing(open_database(plan.store or f"{scratch}/site.db")) as database,
+    ):
+        store = Store(database)
+        store.claim(plan.site)
+        if any(isinstance(camera.source, Recording) for camera in cameras) and store.site.time > plan.start:
+            raise UserError(f"the store {database.name} already holds later times: give a later --start")
+        yield store
 
 
 def _events(listener: Link, matcher: "Future[None]") -> Iterator[Event | None]:

@@ -44,7 +44,7 @@ def rejoin_fit(before: Sighting, after: Sighting) -> float:
     # People who are hidden keep going or stop, so anywhere between the two will do.
     miss = min(math.hypot(x1 + share * ahead * (x1 - x0) - x, y1 + share * ahead * (y1 - y0) - y) for share in (0.3, 1))
     spread = (0.3 + 0.2 * gap) * max(height, new_height)
-    return math.exp(-0.5 * (miss / spread) ** 2) / (1 + gap) ** 1.5
+    return math.exp(-0.5 * (miss / spread) ** 2) / math.pow(1 + gap, 1.5)
 
 
 def pooled(evidence: Floats) -> float:

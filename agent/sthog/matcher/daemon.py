@@ -26,7 +26,7 @@ from sthog.service import Every
 from sthog.wire.broker import Broker
 from sthog.wire.certificates import expiry_problems
 from sthog.wire.link import Connected, Delivered, Link, Message
-from sthog.wire.packet import RefusedError, parse
+from sthog.wire.packet import PROBE_BOOT, RefusedError, parse
 from sthog.wire.replies import Ack, MatcherHealth, Ping, Reply, boot_text
 from sthog.wire.topics import Topics
 
@@ -76,7 +76,11 @@ class MatcherService:
     def ask(self, work: Callable[[], Any]) -> Any:
         """From another thread: have the loop do this between two transactions."""
         self._requests.put((work, future := Future[Any]()))
-        return future.result(30)
+        try:
+            return future.result(30)
+        except TimeoutError:
+            future.cancel()
+            raise StoreError(self._store_problem or "the matcher is too busy to answer") from None
 
     def serve(self, stop: threading.Event, progress: Callable[[], None] = lambda: None) -> None:
         with self.link, self._relay or contextlib.nullcontext():
@@ -118,11 +122,11 @@ class MatcherService:
             now = 0 if self._files else self._origin + message.arrived
             try:
                 packet = parse(message.payload, camera)
-                if self._intake.add(packet, now):
-                    problem = Intake.twin_problem(camera) if self._intake.is_twin(camera, packet.boot, now) else None
-                    self._reply(
-                        camera, Ping(boot_text(packet.boot), self.now(), problem, self.roster.usual_fingerprints)
-                    )
+                if packet.boot == PROBE_BOOT:
+                    self._ping(camera, PROBE_BOOT, None)
+                elif self._intake.add(packet, now):
+                    twin = self._intake.is_twin(camera, packet.boot, now)
+                    self._ping(camera, packet.boot, Intake.twin_problem(camera) if twin else None)
             except RefusedError as refusal:
                 self._acknowledge(camera, refusal.packet_id, str(refusal))
         elif leaf:
@@ -138,6 +142,9 @@ class MatcherService:
             log.warning("refusing a packet from %r: %s", camera, refusal)
         boot, sequence = packet_id or (0, 0)
         self._reply(camera, Ack(boot_text(boot), sequence, refusal))
+
+    def _ping(self, camera: str, boot: int, problem: str | None) -> None:
+        self._reply(camera, Ping(boot_text(boot), self.now(), problem, time.time(), self.roster.usual_fingerprints))
 
     def _reply(self, camera: str, reply: Reply) -> None:
         self.link.publish(self.topics.camera(camera, "acks"), msgspec.json.encode(reply))
@@ -155,7 +162,8 @@ class MatcherService:
         while not self._requests.empty():
             work, future = self._requests.get()
             try:
-                future.set_result(work())
+                if future.set_running_or_notify_cancel():
+                    future.set_result(work())
             except UserError as error:
                 future.set_exception(error)
             self._flag_events()

@@ -13,9 +13,11 @@ from sthog.wire.broker import is_loopback
 # Each entry takes the schema one version up. Released entries never change.
 MIGRATIONS = [
     [
-        "CREATE TABLE site (name TEXT, revision BIGINT, epoch BIGINT, person BIGINT, event BIGINT, time {real}, skew {real})",
+        "CREATE TABLE site (name TEXT, revision BIGINT, epoch BIGINT, person BIGINT, event BIGINT,"
+        " time {real}, skew {real})",
         "INSERT INTO site VALUES (NULL, 0, 0, 0, 0, 0, 0)",
-        "CREATE TABLE records (kind TEXT, key TEXT, revision BIGINT, time {real}, body {blob}, PRIMARY KEY (kind, key))",
+        "CREATE TABLE records (kind TEXT, key TEXT, revision BIGINT, time {real}, body {blob},"
+        " PRIMARY KEY (kind, key))",
         "CREATE INDEX records_by_revision ON records (revision)",
         "CREATE INDEX records_by_time ON records (kind, time)",
         "CREATE TABLE packets (boot BIGINT, sequence BIGINT, time {real}, PRIMARY KEY (boot, sequence))",
@@ -45,7 +47,8 @@ class StoreError(UserError):
 
 class Database:
     shared = False  # whether several matchers may use it
-    name: str
+    name: str  # safe to show
+    location: str  # may hold a password
     _connection: Any
     _errors: type[Exception]
     _types: dict[str, str]
@@ -202,5 +205,6 @@ def open_database(location: str, *, create: bool = True) -> Database:
         raise UserError(f"there is no store at {location}")
     else:
         database = Sqlite(Path(location))
+    database.location = location
     database.migrate()
     return database

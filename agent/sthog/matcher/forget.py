@@ -44,6 +44,8 @@ def forget(store: Store, person: int | None = None, camera: str | None = None) -
         # Without these marks, a track in progress or a packet still in an outbox would bring it all back.
         for key in erased if person else [f"camera/{camera or EVERY_CAMERA}"]:
             store.put("forgotten", key, now, now)
+        if not person and not camera:
+            store.drop("setting", "calibration")  # it was learned from the site's people
         store.site.epoch += 1
     if not store.scrub():
         raise UserError("erased, but a reader holds the store's log open, so old bytes remain there: run this again")

@@ -108,5 +108,5 @@ def _part(kind: Kind) -> slice:
 
 
 def best(scores: Floats, count: int) -> Ints:
-    top = np.argpartition(-scores, count)[:count] if len(scores) > count else np.arange(len(scores))
+    top: Ints = np.argpartition(-scores, count)[:count] if len(scores) > count else np.arange(len(scores))
     return top[np.argsort(-scores[top], kind="stable")]

@@ -3,6 +3,7 @@
 import collections
 import math
 from collections.abc import Mapping
+from typing import Any
 
 import cv2
 import numpy as np
@@ -90,9 +91,9 @@ class Route:
             return None
         places = np.concatenate(groups)
         reach = 0.6 * SAME_SPOT * float(np.median(places[:, 5]))
-        mapping: Floats | None = cv2.findHomography(
-            places[:, :2].copy(), places[:, 3:5].copy(), cv2.RANSAC, reach, maxIters=300
-        )[0]
+        mapping: Any = cv2.findHomography(places[:, :2].copy(), places[:, 3:5].copy(), cv2.RANSAC, reach, maxIters=300)[
+            0
+        ]
         if mapping is None:
             return None
         errors = np.split(ground_errors(mapping, places), np.cumsum([len(group) for group in groups[:-1]]))

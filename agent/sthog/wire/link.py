@@ -136,7 +136,7 @@ class Link:
                 topic_matches_sub(wanted, message.topic) for wanted in self._subscriptions
             )
             if not stray and self._inbox.qsize() < MOST_WAITING:
-                self._inbox.put(Message(message.topic, message.payload, time.monotonic(), message.retain))
+                self._inbox.put(Message(message.topic, bytes(message.payload), time.monotonic(), message.retain))
 
     def _on_disconnect(self, _client: Client, _data: object, _flags: object, reason: ReasonCode, *_: object) -> None:
         was_connected, self.connected = self.connected, False

@@ -8,6 +8,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 VERSION = 1
+PROBE_BOOT = 0  # a tick from this boot asks for a ping and is otherwise ignored
 MAGIC = b"SH"
 LARGEST = 64 * 1024  # bytes; nothing in a packet is compressed by a scheme that could grow past this
 # The first four fields keep their place in every version, so that any packet can be refused by its id.

@@ -19,6 +19,7 @@ class Ping(Struct, tag="ping"):
     boot: str
     clock: float
     problem: str | None = None  # what the matcher has against this boot, for the agent's log and health
+    wall: float = 0  # the matcher's time of day
     fingerprints: dict[str, str] = {}  # the cue fingerprints that the site mostly uses
 
 

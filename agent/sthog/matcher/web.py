@@ -1,0 +1,100 @@
+"""Serves the page and its API beside the matcher, and keeps strangers and other sites' pages out."""
+
+import base64
+import contextlib
+import logging
+import secrets
+import socket
+import threading
+from collections.abc import Awaitable, Callable, Iterator
+from importlib.metadata import version
+
+import uvicorn
+from fastapi import FastAPI, Request, Response
+from fastapi.responses import JSONResponse
+from fastapi.staticfiles import StaticFiles
+
+from sthog.errors import UserError
+from sthog.matcher.api import routes
+from sthog.matcher.daemon import MatcherService
+from sthog.matcher.database import StoreError, open_database
+from sthog.matcher.history import History
+from sthog.matcher.web_settings import Web
+from sthog.wire.broker import is_loopback
+
+log = logging.getLogger(__name__)
+HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; frame-ancestors 'none'; base-uri 'none'; form-action 'none'",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "no-referrer",
+    "Cache-Control": "no-store",
+}
+
+
+def _refusal(request: Request, web: Web) -> Response | None:
+    def refuse(status: int, why: str, **headers: str) -> Response:
+        return JSONResponse({"detail": why}, status, headers)
+
+    if web.password:
+        try:
+            given = base64.b64decode(request.headers.get("authorization", "").partition(" ")[2]).partition(b":")[2]
+        except ValueError:
+            given = b""
+        if not secrets.compare_digest(given, web.password.encode()):
+            return refuse(
+                401, "the password is wrong or missing", **{"WWW-Authenticate": 'Basic realm="sthog", charset="UTF-8"'}
+            )
+    elif not is_loopback(request.url.hostname or ""):  # another site's name, pointed at this machine
+        return refuse(403, "without a password the page answers only to localhost")
+    following_a_link = request.url.path == "/" and request.headers.get("sec-fetch-mode") == "navigate"
+    if request.headers.get("sec-fetch-site", "none") not in ("none", "same-origin") and not following_a_link:
+        return refuse(403, "another site's page may not use this one")
+    # A browser lets another site add a header only if we agree to it, which we never do.
+    if request.method not in ("GET", "HEAD") and request.headers.get("x-sthog") != "1":
+        return refuse(403, "a change needs the header X-Sthog: 1")
+    return None
+
+
+def make_app(service: MatcherService, history: History, web: Web) -> FastAPI:
+    # FastAPI's own documentation pages would load scripts from another host.
+    app = FastAPI(title="sthog", version=version("sthog"), docs_url=None, redoc_url=None)
+
+    @app.middleware("http")
+    async def guard(request: Request, call_next: Callable[[Request], Awaitable[Response]]) -> Response:
+        response = _refusal(request, web) or await call_next(request)
+        response.headers.update(HEADERS)
+        return response
+
+    @app.exception_handler(UserError)
+    def explain(_request: Request, error: UserError) -> Response:
+        return JSONResponse({"detail": str(error)}, 503 if isinstance(error, StoreError) else 409)
+
+    app.include_router(routes(service, history, web))
+    app.mount("/", StaticFiles(packages=[("sthog.matcher", "page")], html=True))
+    return app
+
+
+@contextlib.contextmanager
+def serving(service: MatcherService, web: Web) -> Iterator[None]:
+    try:
+        listener = socket.create_server(
+            (web.host, web.port), family=socket.AF_INET6 if ":" in web.host else socket.AF_INET
+        )
+    except OSError as error:
+        raise UserError(f"cannot serve the page on {web.host}:{web.port}: {error.strerror}") from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    with listener, contextlib.closing(open_database(service.store.database.location)) as database:
+        app = make_app(service, History(database), web)
+        config = uvicorn.Config(
+            app, log_config=None, access_log=False, ws="none", ssl_certfile=web.certificate, timeout_graceful_shutdown=2
+        )
+        server = uvicorn.Server(config)
+        thread = threading.Thread(target=server.run, args=([listener],), name="page")
+        thread.start()
+        log.warning("the page is at %s", web.url)
+        try:
+            yield
+        finally:
+            server.should_exit = True
+            thread.join()

@@ -1,0 +1,61 @@
+"""Mosquitto's configuration and access rules for a site."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Literal
+
+from msgspec import Struct
+
+from sthog.wire.packet import LARGEST
+from sthog.wire.topics import Topics
+
+Role = Literal["camera", "subscriber", "matcher"]
+NOTICE = "# Written by `sthog site`, which will write it again: make no changes here.\n"
+
+
+class Member(Struct):
+    role: Role
+    user: str  # random, so that a revoked certificate gains nothing when its camera's name is used again
+    folder: str
+    serials: list[str] = []
+
+
+def _rights(name: str, role: Role, topics: Topics) -> tuple[list[str], list[str]]:
+    """What the member may read, and write."""
+    if role == "camera":
+        return [topics.camera(name, "acks"), topics.matcher("status")], [
+            topics.camera(name, leaf) for leaf in ("packets", "status", "health")
+        ]
+    news = [topics.event("+"), topics.matcher("+"), topics.camera("+", "event"), "homeassistant/#"]
+    states = [topics.camera("+", "status"), topics.camera("+", "health")]
+    if role == "subscriber":
+        return [*news, *states], ["homeassistant/status"]
+    return [topics.camera("+", "packets"), *states, topics.matcher("status"), "homeassistant/status"], [
+        *news,
+        topics.camera("+", "acks"),
+    ]
+
+
+def access_rules(topics: Topics, members: Iterable[tuple[str, Member]]) -> str:
+    lines = [NOTICE]
+    for name, member in members:
+        readable, writable = _rights(name, member.role, topics)
+        lines += [f"# {member.role} {name}", f"user {member.user}"]
+        lines += [*(f"topic read {topic}" for topic in readable), *(f"topic write {topic}" for topic in writable), ""]
+    return "\n".join(lines)
+
+
+def configuration(folder: Path, port: int, bind: str) -> str:
+    return f"""{NOTICE}listener {port} {bind}
+cafile {folder}/ca.pem
+certfile {folder}/server.pem
+keyfile {folder}/server.pem
+crlfile {folder}/revoked.pem
+require_certificate true
+use_identity_as_username true
+allow_anonymous false
+acl_file {folder}/acl
+max_packet_size {4 * LARGEST}
+max_queued_messages 20000
+set_tcp_nodelay true
+""".replace(" \n", "\n")

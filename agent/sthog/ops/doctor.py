@@ -1,0 +1,128 @@
+"""Follows a camera's way to the matcher step by step, and names the remedy where it breaks."""
+
+import time
+from collections.abc import Iterator, Mapping
+
+import msgspec
+
+from sthog.edge.address import Address
+from sthog.edge.agent import Agent
+from sthog.edge.picamera import Capture
+from sthog.edge.view import View
+from sthog.errors import UserError
+from sthog.ops.survey import Finding, placement, survey
+from sthog.wire import packet
+from sthog.wire.broker import Broker
+from sthog.wire.certificates import expiry_problems
+from sthog.wire.link import Link, Message
+from sthog.wire.replies import Ping, Reply, boot_text
+from sthog.wire.topics import Topics
+
+WAIT_S = 4.0
+REMEDIES = {  # by a piece of the problem's text
+    "user or password": "Put the user in STHOG_SOURCE_USER and the password in the bundle's file source-password.",
+    "missing or in use": "Stop the agent, which holds the camera, or check the ribbon cable.",
+    "busy": "Stop the agent, which holds the camera.",
+    "mismatch": "Use a name that was given to `sthog site init --host`, or add it with `sthog site renew --host`.",
+    "has expired": "Check this box's date; if it is right, run `sthog site renew`.",
+    "not trusted": "The CA here is not the one that signed the broker's certificate: copy this site's bundle again.",
+    "refuses this client": "Check the broker's user and password.",
+    "hangs up": "Use mqtts:// and this camera's own bundle. If it was revoked, add the camera again.",
+    "cannot reach": "Check that Mosquitto runs, and STHOG_BROKER's host and port.",
+}
+
+
+def _failure(subject: str, problem: str, otherwise: str) -> Finding:
+    return Finding(
+        subject, "fail", problem, next((remedy for sign, remedy in REMEDIES.items() if sign in problem), otherwise)
+    )
+
+
+def check_camera(camera: tuple[Address, View, Capture], agent: Agent, seconds: float) -> Iterator[Finding]:
+    try:
+        found = survey(camera, agent, seconds)
+    except UserError as error:
+        yield _failure(
+            "source", str(error), "Check STHOG_SOURCE, and that the camera is on and reachable from this box."
+        )
+        return
+    assert found.best
+    width, height = found.best[0].size
+    yield Finding("source", "ok", f"{camera[0].shown} gives {width}x{height}")
+    yield from placement(found)
+    load = found.processor_s / max(found.seconds, 0.1)
+    remedy = "Use the camera's smaller stream, or fewer cameras on this box." * (load > 0.8)
+    yield Finding("processor", "warn" if remedy else "ok", f"this camera takes {load:.0%} of one core", remedy)
+
+
+def check_link(broker: Broker, topics: Topics, camera: str, fingerprints: Mapping[str, str]) -> Iterator[Finding]:
+    packets, acks, status = topics.camera(camera, "packets"), topics.camera(camera, "acks"), topics.matcher("status")
+    with Link(broker, [acks, status, packets]) as link:
+        untried, deadline = link.problem, time.monotonic() + 2 * WAIT_S
+        while link.problem == untried and time.monotonic() < deadline:
+            time.sleep(0.05)
+        if link.problem:
+            yield _failure("TLS" if "certificate" in link.problem else "broker", link.problem, REMEDIES["cannot reach"])
+            return
+        yield Finding("broker", "ok", f"connected to {broker}")
+        if broker.tls:
+            days = broker.certificate_days(time.time())
+            days = min(int(d) for d in (days, ((link.peer_expiry or 0) - time.time()) // 86400) if d is not None)
+            problems = expiry_problems(days)
+            yield (
+                Finding("TLS", "warn", *problems[0].split(": "))
+                if problems
+                else Finding("TLS", "ok", f"verified, and good for {days} days")
+            )
+        heard: dict[str, bytes] = {}
+        ping, probe = None, packet.seal(packet.PROBE_BOOT, 0, 0, packet.encode_body(packet.Tick(camera, 0, 0)))
+        link.publish(packets, probe)
+        deadline = time.monotonic() + WAIT_S
+        while not ping and time.monotonic() < deadline:
+            for message in (news for news in link.news(0.1) if isinstance(news, Message)):
+                heard[message.topic] = message.payload
+                ping = ping or (_our_ping(message.payload) if message.topic == acks else None)
+    if packets in heard:
+        remedy = "Whoever holds this credential can read descriptions. Use the rules that `sthog site` writes."
+        yield Finding("access rules", "warn", "the broker lets this client read packets", remedy)
+    if ping:
+        yield from _judge_answer(ping, fingerprints, restricted=packets not in heard)
+    elif heard.get(status) == b"online":
+        remedy = f"This credential must be the one for {camera!r}. After `sthog site add`, reload Mosquitto."
+        yield Finding(
+            "access rules", "fail", "the matcher is online, but our packets or its replies do not get through", remedy
+        )
+    else:
+        remedy = f"Start sthog-matcher. If it runs, check that its site is {topics.site!r} too, and reload Mosquitto."
+        yield Finding(
+            "matcher",
+            "fail",
+            f"the matcher is down ({'it was stopped or lost' if status in heard else 'it has left no status here'})",
+            remedy,
+        )
+
+
+def _our_ping(payload: bytes) -> Ping | None:
+    try:
+        reply = msgspec.json.Decoder(Reply).decode(payload)
+    except msgspec.DecodeError:
+        return None
+    return reply if isinstance(reply, Ping) and reply.boot == boot_text(packet.PROBE_BOOT) else None
+
+
+def _judge_answer(ping: Ping, fingerprints: Mapping[str, str], *, restricted: bool) -> Iterator[Finding]:
+    if restricted:
+        yield Finding("access rules", "ok", "this camera can send packets and cannot read them")
+    yield Finding("matcher", "ok", "it answers this camera's packets")
+    skew = time.time() - ping.wall
+    remedy = "Matching does not depend on it, but logs and outbox expiry across a reboot do: turn NTP on." * (
+        abs(skew) > 10
+    )
+    yield Finding("clock", "warn" if remedy else "ok", f"{skew:+.1f} s from the matcher's", remedy)
+    if other := [cue for cue, mark in fingerprints.items() if ping.fingerprints.get(cue, mark) != mark]:
+        remedy = "Those cues are not compared with the other cameras'. Give every box the same release and --embedder."
+        yield Finding("models", "warn", f"{' and '.join(other)} here differ from most cameras'", remedy)
+    else:
+        yield Finding(
+            "models", "ok", "the same as the other cameras'" if ping.fingerprints else "no other camera to compare with"
+        )

@@ -1,0 +1,102 @@
+import contextlib
+import time
+
+import msgspec
+import numpy as np
+import pytest
+
+from sthog.arrays import unit
+from sthog.cues.base import from_bytes, to_bytes
+from sthog.errors import UserError
+from sthog.learn.calibration import Calibration
+from sthog.local.calibrating import calibrate, install, installed, known_from_store
+from sthog.local.pairs import Known
+from sthog.matcher.collect import SPARE_S, begin_collecting, collecting
+from sthog.matcher.core import Matcher, Settings
+from sthog.matcher.database import open_database
+from sthog.matcher.scoring import Seen
+from sthog.matcher.store import Store
+from sthog.wire.packet import CueData
+from tests.support.commands import call
+from tools import crowd
+from tools.material import events_of
+
+
+def under_flickering_light(person, take):
+    """A site's own nuisance: two directions of the embedding that change with every sighting."""
+    plain = crowd.cues_of(person, take)["appearance"]
+    light = np.random.default_rng((7, person, take)).normal(0, 1, 2) @ unit(
+        np.random.default_rng(1).normal(size=(2, 256))
+    )
+    report = crowd.report(
+        person, take, 0, cues={"appearance": CueData(plain.fingerprint, to_bytes(from_bytes(plain.content) + light))}
+    )
+    return Known(str(person), f"{person}/{take}", Seen(f"camera {take}", report))
+
+
+def test_a_sites_nuisance_is_learned_and_the_gain_shows_on_other_people():
+    outcome = calibrate(
+        [under_flickering_light(person, take) for person in range(60) for take in range(3)], Calibration.load()
+    )
+    assert (outcome.learned_from, outcome.tested_on, outcome.is_better) == (40, 20, True)
+    assert outcome.after.rank1 > outcome.before.rank1 + 10
+    assert (
+        Calibration.from_bytes(outcome.calibration.to_bytes()).metric.keys()
+        == outcome.calibration.metric.keys()
+        != set()
+    )
+
+
+def test_too_few_people_are_refused():
+    with pytest.raises(UserError, match="there are 4"):
+        calibrate(
+            [under_flickering_light(person, take) for person in range(4) for take in range(3)], Calibration.load()
+        )
+
+
+@pytest.fixture
+def matcher(tmp_path):
+    with contextlib.closing(open_database(str(tmp_path / "site.db"))) as database:
+        matcher, site, start = Matcher(Store(database), Settings()), crowd.Cameras(), time.time() - 1000
+        for n in range(48):
+            matcher.process([arrival := site.passes(f"camera {n // 16}", n % 16, start + 20 * n)], arrival.time)
+        yield matcher
+
+
+def test_the_stores_matches_and_corrections_are_the_labels(matcher):
+    wrong = next(event for event in reversed(events_of(matcher)) if event.type == "match")
+    matcher.split(wrong.track, time.time(), 0)
+    known = {k.visit: k for k in known_from_store(matcher.store)}
+    assert len({k.person for k in known.values()}) == 17
+    assert {known[rival].person for rival in known[wrong.track].rivals} == {str(wrong.person)}
+
+
+def test_the_command_reports_installs_and_resets_and_a_running_matcher_follows(matcher, tmp_path):
+    for arguments, has_metric in (([], True), (["--reset"], False)):
+        done = call("calibrate", "--store", tmp_path / "site.db", *arguments)
+        assert done.returncode == 0, done.stdout + done.stderr
+        matcher.catch_up()
+        assert bool(matcher.gallery.scorer.calibration.metric) == has_metric
+
+
+def test_a_model_that_is_no_better_is_not_installed(matcher, tmp_path):
+    best = calibrate(known_from_store(matcher.store), Calibration.load()).calibration
+    # On people as distinct as these, sharper weights are better than any fit that is held near them can be.
+    sharp = Calibration(type(best.fusion)(best.fusion.weights * 30, best.fusion.distrust), best.priors, best.metric)
+    install(matcher.store, sharp)
+    done = call("calibrate", "--store", tmp_path / "site.db")
+    assert (done.returncode, "nothing was changed" in done.stderr, "before" in done.stdout) == (1, True, True)
+    assert installed(matcher.store).to_bytes() == sharp.to_bytes()
+
+
+def test_collecting_ends_with_the_command_or_lapses_without_it(matcher, tmp_path):
+    assert "no description is erased" in call("calibrate", "--store", tmp_path / "site.db", "--collect", 0.0003).stderr
+    assert collecting(matcher.store, time.time()) is None
+    begin_collecting(matcher.store, 100)
+    assert [collecting(matcher.store, time.time() + later) is None for later in (99, 101 + SPARE_S)] == [False, True]
+
+
+def test_a_file_that_is_no_calibration_is_named():
+    for content in (b"", b"junk", msgspec.json.encode({"a": 1})):
+        with pytest.raises(UserError, match="not a calibration file"):
+            Calibration.from_bytes(content)

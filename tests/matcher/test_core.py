@@ -1,0 +1,243 @@
+"""These run unchanged on SQLite and on PostgreSQL."""
+
+import contextlib
+import json
+
+import msgspec
+import numpy as np
+import pytest
+
+from sthog.errors import UserError
+from sthog.matcher import database as databases
+from sthog.matcher.core import Matcher, Settings
+from sthog.matcher.database import StoreError, open_database
+from sthog.matcher.forget import forget
+from sthog.matcher.store import Store
+from sthog.wire.packet import CueData
+from tools import crowd
+from tools.crowd import Cameras
+from tools.material import events_of
+
+
+@pytest.fixture
+def start(store_location):
+    with contextlib.ExitStack() as stack:
+        yield lambda **settings: Matcher(
+            Store(stack.enter_context(contextlib.closing(open_database(store_location)))), Settings(**settings)
+        )
+
+
+def feed(matcher, *arrivals):
+    return [matcher.process([arrival], arrival.time)[0] for arrival in arrivals]
+
+
+def said(matcher, *, left=False):
+    return [(e.type, e.person, e.camera) for e in events_of(matcher) if left or e.type != "left"]
+
+
+def test_a_stranger_is_new_and_a_return_is_a_match_with_its_reasons(start):
+    matcher, site = start(), Cameras()
+    feed(matcher, site.passes("door", 1, 0), site.passes("door", 2, 10), site.passes("hall", 1, 20))
+    assert said(matcher) == [("new", 1, "door"), ("new", 2, "door"), ("match", 1, "hall")]
+    match = events_of(matcher)[-2]
+    assert (match.origin.camera, match.origin.at, match.transit_s) == ("door", "1970-01-01T00:00:04.000Z", 16)
+    assert match.cues.keys() == {"sthog", "appearance", "gait", "colour"}
+
+
+def test_a_restart_keeps_people_and_a_resend_changes_nothing(start):
+    site = Cameras()
+    first = site.passes("door", 1, 0)
+    feed(start(), first)
+    matcher = start()
+    assert feed(matcher, first, site.passes("hall", 1, 20), site.passes("hall", 2, 30)) == [None] * 3
+    assert said(matcher) == [("new", 1, "door"), ("match", 1, "hall"), ("new", 2, "hall")]
+
+
+def test_two_tracks_at_once_in_one_camera_are_two_people_however_alike(start):
+    matcher, site = start(), Cameras()
+    feed(matcher, site.passes("door", 1, 0), site.passes("door", 1, 1, y=0.1))
+    assert said(matcher) == [("new", 1, "door"), ("new", 2, "door")]
+
+
+def test_a_walker_hidden_for_2_s_is_one_person_with_one_new_event_and_is_matched_in_view(start):
+    matcher, site = start(), Cameras()
+    whole = crowd.report(1, 1, 0, 10)
+    before = msgspec.structs.replace(whole, path=whole.path[:8])
+    after = msgspec.structs.replace(crowd.report(1, 2, 0, 10), start=whole.path[11].time, path=whole.path[11:])
+    feed(matcher, site.arrival("door", before), site.arrival("door", after), site.passes("hall", 1, 13, 2, final=False))
+    assert said(matcher, left=True) == [
+        ("new", 1, "door"),
+        ("left", 1, "door"),
+        ("left", 1, "door"),
+        ("match", 1, "hall"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("change", "reason"),
+    [({"pixels": 25}, "too small"), ({"clear_s": 0.1}, "too short"), ({"cues": {}}, "no comparable cue")],
+)
+def test_a_track_that_cannot_be_judged_says_why(start, change, reason):
+    matcher = start()
+    feed(matcher, Cameras().arrival("door", msgspec.structs.replace(crowd.report(1, 1, 0), **change)))
+    assert [(e.type, e.person, e.reason or None) for e in events_of(matcher)] == [
+        ("unsure", None, reason),
+        ("left", None, None),
+    ]
+
+
+def test_someone_as_like_one_person_as_another_is_unsure(start):
+    matcher, site = start(), Cameras()
+    twin = crowd.cues_of(1, 0)
+    feed(
+        matcher,
+        site.passes("door", 1, 0, cues=twin),
+        site.passes("door", 1, 0.1, y=0.1, cues=twin),
+        site.passes("hall", 1, 30),
+    )
+    assert events_of(matcher)[-2].reason == "two candidates"
+
+
+def test_a_better_look_revises_the_event_that_it_names(start):
+    matcher, site = start(), Cameras()
+    feed(matcher, site.passes("door", 1, 0), site.passes("door", 2, 10))
+    feed(
+        matcher,
+        site.arrival("hall", crowd.report(1, 9, 20, 2, final=False)),
+        site.arrival("hall", crowd.report(2, 9, 20, 8)),
+    )
+    match, revised, left = events_of(matcher)[-3:]
+    assert (revised.type, revised.replaces, revised.was, revised.person, left.person) == ("revised", match.id, 1, 2, 2)
+
+
+def test_a_camera_whose_packets_come_5_minutes_late_gives_the_same_people(start, tmp_path):
+    def people(matcher):
+        final = {event.track: event.person for event in events_of(matcher)}
+        return {frozenset(track for track in final if final[track] == person) for person in final.values()}
+
+    site, rng = Cameras(), np.random.default_rng(0)
+    passes = [site.passes(("door", "hall", "yard")[n % 3], int(rng.integers(7)), 12 * n) for n in range(36)]
+    with contextlib.closing(open_database(str(tmp_path / "in-order.db"))) as database:
+        feed(in_order := Matcher(Store(database), Settings()), *passes)
+        feed(matcher := start(), *sorted(passes, key=lambda arrival: arrival.time + 300 * (arrival.camera == "hall")))
+        assert people(matcher) == people(in_order)
+        assert len(people(matcher)) == 7
+    assert {event.camera for event in events_of(matcher) if event.late and event.type == "left"} == {"hall"}
+
+
+def test_gone_is_said_once_and_a_lost_agents_track_is_closed(start):
+    site = Cameras()
+    feed(matcher := start(gone_s=100), site.passes("door", 1, 0), site.passes("hall", 1, 50, final=False))
+    matcher.process([], 140)
+    assert (said(matcher, left=True)[-1], matcher.people_present()) == (("left", 1, "hall"), 1)
+    for now, running in ((160, matcher), (400, start(gone_s=100))):
+        running.process([], now)
+    assert (said(matcher)[2:], matcher.people_present()) == ([("gone", 1, "hall")], 0)
+
+
+def test_after_the_retention_time_a_person_is_new_under_an_unused_number(start):
+    matcher, site = start(retention_s=60), Cameras()
+    too_old = site.passes("yard", 2, 1)
+    feed(matcher, site.passes("door", 1, 0), site.passes("door", 1, 100))
+    assert [event for event in said(matcher) if event[0] != "gone"] == [("new", 1, "door"), ("new", 2, "door")]
+    assert (len(matcher.gallery.sightings), feed(matcher, too_old)) == (1, ["older than the retention time"])
+
+
+def test_a_change_of_model_gives_no_false_new(start):
+    matcher, site = start(), Cameras()
+    feed(matcher, *(site.passes("door", person, 10 * person) for person in range(6)))
+    for person in range(6):
+        cues = crowd.cues_of(person, 99) | {
+            "appearance": CueData("newer", crowd.cues_of(50 + person, 0)["appearance"].content)
+        }
+        unlike = {name: CueData("newer", data.content) for name, data in cues.items()}
+        assert feed(matcher, site.passes("hall", person, 100 + 10 * person, cues=unlike if person % 2 else cues)) == [
+            None
+        ]
+    assert "new" not in [kind for kind, _, camera in said(matcher) if camera == "hall"]
+    assert [event.reason for event in events_of(matcher) if event.type == "unsure"].count("no comparable cue") >= 3
+
+
+def test_a_damaged_cue_is_refused_and_an_unknown_one_passed_over(start):
+    matcher, site = start(), Cameras()
+    damaged = site.passes("door", 1, 0, cues={"sthog": CueData("x", b"junk")})
+    newer = site.passes("door", 1, 9, cues=crowd.cues_of(1, 0) | {"voice": CueData("x", b"junk")})
+    assert feed(matcher, damaged, newer) == ["a cue is damaged: not a zlib stream", None]
+    assert said(matcher) == [("new", 1, "door")]
+
+
+def test_a_failed_commit_leaves_no_trace_in_memory_or_store(start, monkeypatch):
+    matcher, site = start(), Cameras()
+    feed(matcher, site.passes("door", 1, 0))
+    second = site.passes("door", 2, 10)
+    with monkeypatch.context() as patch, pytest.raises(StoreError):
+        patch.setattr(
+            matcher.store, "add_packet", lambda *_: matcher.store._packets.append((1, 1, 0))
+        )  # a key that is taken
+        feed(matcher, second)
+    feed(matcher, second)
+    assert said(matcher) == [("new", 1, "door"), ("new", 2, "door")]
+
+
+def test_two_matchers_on_one_store_see_each_others_people_and_decide_nothing_twice(start):
+    one, other, site = start(), start(), Cameras()
+    first = site.passes("door", 1, 0)
+    for matcher, arrival in (
+        (one, first),
+        (other, first),
+        (other, site.passes("hall", 1, 10)),
+        (one, site.passes("door", 2, 20)),
+    ):
+        feed(matcher, arrival)
+    assert said(one) == [("new", 1, "door"), ("match", 1, "hall"), ("new", 2, "door")]
+
+
+def test_an_erased_person_is_restored_by_neither_a_resend_nor_their_open_track_nor_another_matcher(start):
+    matcher, site = start(), Cameras()
+    first = site.passes("door", 1, 0)
+    feed(matcher, first, site.passes("door", 2, 10), site.arrival("hall", crowd.report(1, 9, 20, 2, final=False)))
+    assert forget(start().store, person=1) == 2
+    feed(matcher, first, site.arrival("hall", crowd.report(1, 9, 20, 8)), site.passes("yard", 1, 40))
+    assert said(matcher) == [("new", 2, "door"), ("new", 3, "yard")]
+    with pytest.raises(UserError, match="nothing of person 1"):
+        forget(matcher.store, person=1)
+
+
+def test_erasing_a_camera_covers_its_waiting_packets_and_other_cameras_mentions(start):
+    matcher, site = start(), Cameras()
+    waiting = site.passes("door", 2, 5)
+    feed(matcher, site.passes("door", 1, 0), site.passes("hall", 1, 20))
+    forget(matcher.store, camera="door")
+    feed(matcher, waiting)
+    assert said(matcher) == [("match", 1, "hall")]
+    assert "door" not in json.dumps(matcher.store.database.run("SELECT * FROM events, visits"))
+    forget(matcher.store)
+    matcher.catch_up()
+    assert (said(matcher), matcher.gallery.sightings) == ([], {})
+
+
+def test_an_operators_split_is_published_and_sticks(start):
+    matcher, site = start(), Cameras()
+    feed(matcher, site.passes("door", 1, 0), site.arrival("hall", crowd.report(1, 9, 20, 2, final=False)))
+    assert matcher.split(events_of(matcher)[-1].track, 23, 0) == 2
+    feed(start(), site.arrival("hall", crowd.report(1, 9, 20, 8)), site.passes("yard", 1, 40))
+    assert said(matcher)[1:4] == [("match", 1, "hall"), ("revised", 2, "hall"), ("new", 2, "hall")]
+    assert [event.type for event in events_of(matcher)].count("revised") == 1
+
+
+def test_a_store_of_a_newer_release_or_another_site_is_refused(start, store_location):
+    store = start().store
+    store.claim("home")
+    with pytest.raises(UserError, match="belongs to the site 'home'"):
+        store.claim("shop")
+    store.database.run("INSERT INTO schema_version VALUES (99)")
+    with pytest.raises(UserError, match="newer release"):
+        open_database(store_location)
+
+
+def test_a_later_migration_keeps_what_is_stored(start, monkeypatch):
+    site = Cameras()
+    feed(start(), site.passes("door", 1, 0))
+    monkeypatch.setattr(databases, "MIGRATIONS", [*databases.MIGRATIONS, ["CREATE TABLE later (body {blob})"]])
+    feed(matcher := start(), site.passes("hall", 1, 10))
+    assert (said(matcher)[-1], matcher.store.database.run("SELECT * FROM later")) == (("match", 1, "hall"), [])

@@ -1,0 +1,75 @@
+"""What is particular to a store in an SQLite file."""
+
+import contextlib
+
+import pytest
+
+from sthog.matcher.core import Matcher, Settings
+from sthog.matcher.database import StoreError, open_database
+from sthog.matcher.store import Store
+from tests.support.commands import refusal, succeed
+from tools.crowd import Cameras
+from tools.material import events_of
+
+
+@pytest.fixture
+def matcher(tmp_path):
+    with contextlib.closing(open_database(str(tmp_path / "site.db"))) as database:
+        yield Matcher(Store(database), Settings())
+
+
+def on_disk(folder, arrival):
+    content = b"".join(path.read_bytes() for path in folder.iterdir())
+    return any(
+        data.content[place : place + 24] in content for data in arrival.report.cues.values() for place in (40, 150)
+    )
+
+
+@pytest.mark.parametrize("how", ["expiry", "forget"])
+def test_erased_bytes_are_in_no_file(matcher, tmp_path, how):
+    site = Cameras()
+    old, recent = site.passes("door", 1, 0), site.passes("door", 2, 3000)
+    matcher.process([old, recent], 3004)
+    assert on_disk(tmp_path, old)
+    if how == "expiry":
+        matcher.store.expire(100, 0)
+    else:
+        assert succeed("forget", "--store", tmp_path / "site.db", "--person", 1) == "Erased 1 tracks.\n"
+    assert (on_disk(tmp_path, old), on_disk(tmp_path, recent)) == (False, True)
+    assert all(path.stat().st_mode & 0o077 == 0 for path in tmp_path.iterdir())
+
+
+def test_a_full_disk_fails_the_commit_and_nothing_is_lost_once_there_is_room(matcher):
+    site, run = Cameras(), matcher.store.database.run
+    first, second = site.passes("door", 1, 0), site.passes("hall", 1, 10)
+    matcher.process([first], 4)
+    run(f"PRAGMA max_page_count = {run('PRAGMA page_count')[0][0]}")
+    with pytest.raises(StoreError, match="disk is full"):
+        matcher.process([second], 14)
+    run("PRAGMA max_page_count = 1000000")
+    assert matcher.process([second], 14) == [None]
+    assert [event.type for event in events_of(matcher)] == ["new", "left", "match", "left"]
+
+
+def test_a_site_moves_to_postgresql_whole(matcher, tmp_path, postgres):
+    site, url = Cameras(), postgres.new_database()
+    first = site.passes("door", 1, 0)
+    matcher.process([first, site.passes("hall", 1, 10)], 14)
+    succeed("move", tmp_path / "site.db", url)
+    assert "in use" in refusal("move", tmp_path / "site.db", url)
+    with contextlib.closing(open_database(url)) as database:
+        moved, later = (
+            Matcher(Store(database), Settings()),
+            [first, site.passes("yard", 1, 20), site.passes("yard", 2, 30)],
+        )
+        for each in (matcher, moved):
+            each.process(later, 34)
+        assert events_of(moved) == events_of(matcher)
+        assert len(events_of(moved)) == 8
+
+
+def test_forget_names_a_missing_or_foreign_store_and_makes_none(tmp_path):
+    assert "there is no store" in refusal("forget", "--store", tmp_path / "none.db", "--everything")
+    assert not list(tmp_path.iterdir())
+    (tmp_path / "notes").write_text("hello" * 100)
+    assert "not a database" in refusal("forget", "--store", tmp_path / "notes", "--everything")

@@ -1,0 +1,22 @@
+import os
+import subprocess
+import sys
+
+
+def call(*arguments, env=None, **options):
+    command = [sys.executable, "-m", "sthog", *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, env=os.environ | (env or {}), timeout=900, **options)
+
+
+def succeed(*arguments, **options):
+    done = call(*arguments, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def refusal(*arguments, **options):
+    """The one line with which a command fails."""
+    done = call(*arguments, **options)
+    assert done.returncode != 0
+    assert len(done.stderr.splitlines()) == 1, done.stderr
+    return done.stderr
