@@ -8,10 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
-from sthog.cues.catalogue import SCORES
+from sthog.cues.catalogue import DEFAULT, SCORES, scores_of
 from sthog.edge.describer import Describer
 from sthog.learn.calibration import Calibration, prior_key
-from sthog.learn.fusion import Fusion, balanced, fit_fusion
+from sthog.learn.fusion import COLUMNS, Fusion, balanced, fit_fusion
 from sthog.local.evaluation import track_truth
 from sthog.local.pairs import Known, joined, known_entries, labelled_pairs, once_each
 from sthog.local.ranking import centre_on
@@ -19,7 +19,9 @@ from sthog.matcher.scoring import Scorer, Seen
 from sthog.wire.replies import boot_text
 from tools.material import Scene, record_scenes, record_sets, recorded
 
-STIFFNESS = 3e-4
+STIFFNESS = 1e-4
+# The cues that a pair is shown with, and how often, so that the odds hold whichever of them a camera sends.
+CHOICES = {DEFAULT: 0.8, SCORES: 0.05, ("appearance",): 0.05, ("sthog",): 0.05, ("sthog", "gait", "colour"): 0.05}
 Group = list[Known]  # one population, seen by several cameras
 
 
@@ -62,7 +64,10 @@ def fit(groups: dict[str, Group], keep: Callable[[str, str], bool] = lambda grou
     weights = np.concatenate(
         [balanced(same) / (2 * greys.count(grey)) for (_, same), grey in zip(parts, greys, strict=True)]
     )
-    return Calibration(fit_fusion(*joined(parts), weights, Fusion.plain(), STIFFNESS), priors)
+    pairs, same = joined(parts)
+    shown = np.array([[score in scores_of(choice) for score in COLUMNS] for choice in CHOICES])
+    pairs.scores[~shown[np.random.default_rng(0).choice(len(shown), len(same), p=list(CHOICES.values()))]] = np.nan
+    return Calibration(fit_fusion(pairs, same, weights, Fusion.plain(), STIFFNESS), priors)
 
 
 def main() -> None:

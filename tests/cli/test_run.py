@@ -38,13 +38,14 @@ def test_an_events_box_and_time_find_the_person_on_the_recording(tmp_path):
     event = json.loads(lines.splitlines()[0])
     assert event["at"].startswith("2027-03-01T09:00:0")
     box = next(row[2:] for row in truth if row[0] == round(float(event["at"][17:-1]) * 25) + 1)
-    assert np.multiply(event["box"], (480, 360, 480, 360)) == pytest.approx(box, abs=28)
+    assert np.multiply(event["box"], (480, 360, 480, 360)) == pytest.approx(box, abs=box[3] / 4)
     assert set(np.diff(read_mot(tmp_path / "door.txt")[:, 0])) == {1}  # also the frames that the agent passed over
 
 
 def test_the_demo_finds_its_story_and_eval_agrees(tmp_path):
     done = call("demo", "--footage", "site", cwd=tmp_path)
     assert "sthog found 5 people and 10 matches" in done.stderr
+    assert "Traceback" not in done.stderr, done.stderr
     assert (tmp_path / "sthog-demo.mp4").stat().st_size > 100_000
     (figures,) = json.loads(succeed("eval", tmp_path / "site", "--json", "--plots", tmp_path / "plots")).values()
     assert (figures["matches"], figures["false_links"], figures["missed_links"]) == (10, 0, 0)

@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sthog.cues.histograms import FULL, LENGTH, sthog
+from tools import golden
 from tools.float_sthog import float_sthog
 
 
@@ -50,3 +51,7 @@ def test_suppressed_pixels_do_not_vote():
     fixed = sthog(*frames[:, None], keep)[0] / FULL
     assert not fixed[:4].any()
     assert np.abs(fixed - float_sthog(*frames, keep[0]))[:, :, 0].max() < 0.02
+
+
+def test_fixed_frames_and_boxes_give_the_same_bytes_as_everywhere_else():
+    assert golden.digest() == golden.EXPECTED

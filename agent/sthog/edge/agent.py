@@ -1,6 +1,6 @@
 """The agent's core: frames in, reports out. It does no I/O and knows no clock but the frames'."""
 
-from sthog.arrays import Floats
+from sthog.arrays import Floats, unit
 from sthog.edge.attributes import Attributes
 from sthog.edge.describer import Describer
 from sthog.edge.detector import Detector
@@ -11,7 +11,8 @@ from sthog.edge.track import Track
 from sthog.wire.packet import Report
 
 REPORT_STEPS_S = (2, 4, 4, 5, 5, 5, 5, 15)  # from the start to the first report, and so on; the last repeats
-SURE_MARGIN = 0.0  # by how much a person must resemble their own track more than the one they crossed
+LEAST_LIKENESS = 0.5  # the cosine between a crop and its own track
+SURE_MARGIN = 0.05  # by how much a person must resemble their own track more than the one they crossed
 
 
 class Agent:
@@ -28,10 +29,14 @@ class Agent:
         reports = self._close(self.follower.step(frame))
         if tracker.tracks and frame.time - self._colour_time > 0.25:
             self._colour, self._colour_time = frame.has_colour(self._colour), frame.time
-        for track in [track for track in tracker.tracks if track.crossed and track in self._recorders]:
-            if self._may_be_swapped(track, frame):
+        for track in [track for track, recorder in self._recorders.items() if recorder.wants_crop]:
+            crop, embeddings = self._recorders[track].crop(frame)
+            if _may_be_someone_else(track, embeddings):
                 tracker.cut(track)
                 reports += self._close([track])
+            else:
+                self._recorders[track].keep(crop, embeddings)
+                track.crossed = set()
         for track in tracker.tracks:
             if track not in self._recorders:
                 self._recorders[track] = Recorder(
@@ -39,13 +44,16 @@ class Agent:
                 )
             self._recorders[track].observe(frame, self.follower.background.y, colour=self._colour)
         for track, recorder in list(self._recorders.items()) if self._updates else ():
-            step = REPORT_STEPS_S[min(recorder.reports, len(REPORT_STEPS_S) - 1)]
-            if track.confirmed and frame.time - recorder.reported >= step and (recorder.reports or not track.missed):
+            if track.confirmed and frame.time >= _due(recorder) and (recorder.reports or not track.missed):
                 if not recorder.reports:
                     reports += self._close(self._lost_before(track))
                 if track in self._recorders:
                     reports.append(recorder.report(final=False))
         return reports
+
+    def next_report(self, after: float) -> float:
+        """The next report on the timetable. A track can also end at any time."""
+        return min((due for due in map(_due, self._recorders.values()) if due > after), default=float("inf"))
 
     def figures(self) -> list[Floats]:
         """The stick figures of the people in view, where posture is on."""
@@ -65,18 +73,16 @@ class Agent:
         self.follower.tracker.remove(lost)
         return lost
 
-    def _may_be_swapped(self, track: Track, frame: Frame) -> bool:
-        """At the first clear look after a crossing, check that it is still the same person."""
-        recorder = self._recorders[track]
-        if not recorder.is_sharp:
-            return False
-        others, track.crossed = [self._recorders.get(other) for other in track.crossed], set()
-        crop, embeddings = recorder.crop(frame)
-        if not len(embeddings):  # with no embedder there is no telling
-            return track.confirmed
-        own = recorder.likeness(embeddings[0])
-        rivals = [likeness for other in others if other and (likeness := other.likeness(embeddings[0])) is not None]
-        if own is not None and rivals and own - max(rivals) < SURE_MARGIN:
-            return True
-        recorder.keep(crop, embeddings)
+
+def _due(recorder: Recorder) -> float:
+    return recorder.reported + REPORT_STEPS_S[min(recorder.reports, len(REPORT_STEPS_S) - 1)]
+
+
+def _may_be_someone_else(track: Track, embeddings: Floats) -> bool:
+    """A wrong cut costs little, since the matcher rejoins the pieces. A swap spoils two people's descriptions."""
+    if not len(embeddings):  # with no embedder there is no telling after a crossing
+        return track.confirmed and bool(track.crossed)
+    if track.likeness is None or not track.confirmed:
         return False
+    rivals = [unit(other.likeness) @ embeddings[0] + SURE_MARGIN for other in track.crossed if other.likeness is not None]
+    return bool(unit(track.likeness) @ embeddings[0] < max([LEAST_LIKENESS, *rivals]))

@@ -29,4 +29,4 @@ class Background:
 
     def is_all_there_is(self, frame: Frame, box: Box) -> bool:
         region = (int(box[0]), int(box[1]), int(box[2]) + 1, int(box[3]) + 1)
-        return bool((cv2.absdiff(cut(frame.y, region), cut(self.y, region)) > 12).mean() < 0.03)
+        return bool((cv2.absdiff(cut(frame.y, region), cut(self.y, region)) > 12).mean() < 0.06)

@@ -12,10 +12,11 @@ from sthog.edge.live import LiveSource
 from sthog.edge.outbox import WINDOW
 from sthog.edge.uplink import Uplink
 from sthog.service import boot_time
+from sthog.wire.packet import Report
 
 Observer = Callable[[Frame], None]
 BLIND_S = 3.0  # with no frames for this long, the tracks are over
-QUIET_S = 0.9  # with no track in sight, no packet can come sooner
+PROMISE_S = 0.9
 FAREWELL_S = 2.0
 
 
@@ -27,20 +28,29 @@ def serve_live(
     progress: Callable[[], None] = lambda: None,
     observe: Observer = lambda _: None,
 ) -> None:
-    vitals, latest = Vitals(agent, uplink, source), boot_time()
+    """The agent promises when its next packet will come at the earliest, so the matcher need not wait to hear."""
+    vitals, seen = Vitals(agent, uplink, source), boot_time()
+    held: list[Report] = []  # reports that came before the promised time
+    promised = 0.0
     with source, uplink.link:
         try:
             while not stop.is_set() and source.state != "ended":
                 if frame := source.get(0.1):
-                    latest = frame.time
-                    _take(frame, agent, uplink, vitals, observe)
-                elif boot_time() - latest > BLIND_S:
-                    _finish(latest := boot_time() - 1, agent, uplink)
-                uplink.exchange(latest if agent.follower.tracker.tracks else max(latest, boot_time() - 0.2) + QUIET_S)
+                    seen = frame.time
+                    held += _take(frame, agent, vitals, observe)
+                elif boot_time() - seen > BLIND_S:
+                    held += agent.finish()
+                now = seen if frame else max(seen, boot_time() - 0.5)
+                if now >= promised:
+                    _send(held, now, uplink)
+                    held = []
+                if not held:
+                    promised = max(promised, min(now + PROMISE_S, agent.next_report(now)))
+                uplink.exchange(promised)
                 vitals.publish()
                 if not source.stuck:
                     progress()
-            _finish(latest, agent, uplink)
+            _send(held + agent.finish(), boot_time(), uplink)
             vitals.publish(at_once=True)
             deadline = time.monotonic() + FAREWELL_S
             while len(uplink.outbox) and time.monotonic() < deadline:
@@ -60,13 +70,13 @@ def serve_recording(
                 if stop.is_set():
                     break
                 latest = frame.time
-                _take(frame, agent, uplink, vitals, observe)
+                _send(_take(frame, agent, vitals, observe), latest, uplink)
                 uplink.exchange(latest)
                 vitals.publish()
                 while len(uplink.outbox) > WINDOW and not stop.is_set():
                     uplink.exchange(latest, 0.05)
         finally:  # even when the file breaks off, what came before is delivered
-            _finish(latest, agent, uplink)
+            _send(agent.finish(), latest, uplink)
             vitals.publish(at_once=True)
             deadline = math.inf
             while (len(uplink.outbox) or not uplink.said_all) and time.monotonic() < deadline:
@@ -74,14 +84,14 @@ def serve_recording(
                 deadline = min(deadline, time.monotonic() + FAREWELL_S) if stop.is_set() else deadline
 
 
-def _take(frame: Frame, agent: Agent, uplink: Uplink, vitals: Vitals, observe: Observer) -> None:
+def _take(frame: Frame, agent: Agent, vitals: Vitals, observe: Observer) -> list[Report]:
     began = time.perf_counter()
-    for report in agent.feed(frame):
-        uplink.put(frame.time, report)
+    reports = agent.feed(frame)
     observe(frame)
     vitals.frame_done(frame.time, time.perf_counter() - began)
+    return reports
 
 
-def _finish(now: float, agent: Agent, uplink: Uplink) -> None:
-    for report in agent.finish():
+def _send(reports: list[Report], now: float, uplink: Uplink) -> None:
+    for report in reports:
         uplink.put(max(now, report.path[-1].time), report)

@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 import cv2
 import numpy as np
 
-from sthog.arrays import Floats
+from sthog.arrays import Floats, overlap
 from sthog.edge.frame import GREY, Frame, Region, cut, resize
 from sthog.edge.network import Network
 from sthog.errors import UserError
@@ -40,7 +40,10 @@ def _distinct(boxes: Floats, scores: Floats, size: tuple[int, int]) -> Floats:
     sides = boxes[:, 2:] - boxes[:, :2]
     scores = scores * (sides.min(1) >= 3)
     best = np.array(cv2.dnn.NMSBoxes(np.hstack([boxes[:, :2], sides]).tolist(), scores.tolist(), FLOOR, SAME_BOX), int)
-    return np.column_stack([boxes[best], scores[best]])
+    boxes, scores = boxes[best], scores[best]
+    # A much weaker box that lies inside another is that person's legs or coat.
+    part = ((overlap(boxes, boxes)[1] > 0.85) & (scores[:, None] < scores - 0.2)).any(1)
+    return np.column_stack([boxes, scores])[~part]
 
 
 class TileDetector:

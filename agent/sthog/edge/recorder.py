@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 
-from sthog.arrays import Floats, Pixels, unit
+from sthog.arrays import Floats, Pixels
 from sthog.cues.base import WINDOW, Clip
 from sthog.edge import align
 from sthog.edge.attributes import Watcher
@@ -34,7 +34,6 @@ class Recorder:
         self._run_from = self._crop_from = self._previous = track.start
         self._run_s = self._clear_s = 0.0
         self._crop_count = 0
-        self._likeness: Floats | None = None  # the sum of the embeddings
         self._heading = np.zeros(3)
         self._colour: bool | None = None
         self._height = track.height
@@ -45,12 +44,12 @@ class Recorder:
         return not (track.crowded or track.at_side or track.looked - track.seen > 0.3)
 
     @property
-    def is_sharp(self) -> bool:
-        """Whether this very frame gives a crop worth embedding."""
-        return self.is_clear and self.track.seen == self.track.time and self.track.hits > 1 and self.track.score > 0.45
-
-    def likeness(self, embedding: Floats) -> float | None:
-        return None if self._likeness is None else float(unit(self._likeness) @ embedding)
+    def wants_crop(self) -> bool:
+        """Whether a crop is due, and this very frame gives one worth embedding."""
+        track = self.track
+        sharp = self.is_clear and track.seen == track.time and track.hits > 1 and track.score > 0.45
+        due = track.time >= self._crop_from and (track.confirmed or track.travelled > 0.1)
+        return sharp and (due or bool(track.crossed))
 
     def crop(self, frame: Frame) -> tuple[Pixels, Floats]:
         track = self.track
@@ -66,7 +65,8 @@ class Recorder:
         self._crops.append(crop)
         self._embeddings.extend(embeddings)
         for embedding in embeddings:
-            self._likeness = embedding if self._likeness is None else 0.9 * self._likeness + embedding
+            known = self.track.likeness
+            self.track.likeness = embedding if known is None else 0.9 * known + embedding
         self._crop_count += 1
         self._crop_from = self.track.time + (0.2 if self._crop_count < 6 else 0.9 if self._crop_count < 12 else 3)
 
@@ -75,7 +75,7 @@ class Recorder:
         if track.seen == frame.time or not self._opening:
             self._note_place(frame)
         if colour != self._colour:  # colour and infrared cannot be averaged
-            self._colour, self._crop_count, self._likeness, self._run_s, self._run_from = colour, 0, None, 0, 0
+            self._colour, self._crop_count, track.likeness, self._run_s, self._run_from = colour, 0, None, 0, 0
             for kept in (self._run, self._crops, self._embeddings, self._clips):
                 kept.clear()
         clear = self.is_clear and not track.crossed
@@ -89,8 +89,8 @@ class Recorder:
             self._heading += (
                 np.array([across, (1 - across) * (depth > 0), (1 - across) * (depth <= 0)]) * step * (track.pace > 0.1)
             )
-            if self.is_sharp and frame.time >= self._crop_from and (track.confirmed or track.travelled > 0.1):
-                self.keep(*self.crop(frame))
+        elif self._crop_count:  # whatever hid the person may have brought someone else
+            self._crop_from = min(self._crop_from, frame.time + 0.3)
         running = clear and not track.at_edge and frame.time >= self._run_from
         if self._run and (not running or frame.after_break or frame.time - self._run[0].time > RUN_S):
             self._close_clip()

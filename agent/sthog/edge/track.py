@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, field
 
-from sthog.arrays import Box
+from sthog.arrays import Box, Floats
 
 JITTER = 0.035  # of a detection's centre, in heights
 SWERVE = 0.55  # in heights a second, over one second
@@ -22,16 +22,18 @@ class Track:
     vy: float = 0
     hits: int = 1
     score: float = 0
-    best_score: float = 0
+    trust: float = 0  # the usual score
     confirmed: bool = False
     stirred_s: float = 0  # how long it has shown movement of its own
     crowded: bool = False  # shares its box with someone
     at_edge: bool = False  # partly out of the picture
     at_side: bool = False  # and so much so that no whole stripe of the body shows
+    leaving: bool = False
+    likeness: Floats | None = None  # the fading sum of its embeddings
     crossed: set["Track"] = field(default_factory=set)  # whom it may have been swapped with
 
     def __post_init__(self) -> None:
-        self.time = self.seen = self.looked = self.start
+        self.time = self.seen = self.looked = self.moved = self.start
         self.origin = (self.x, self.y)
         self._place, self._both, self._speed = JITTER**2, 0.0, 1.0  # the covariance, alike for x and y
 
@@ -56,6 +58,11 @@ class Track:
     @property
     def travelled(self) -> float:
         return math.dist(self.origin, (self.x, self.y)) / self.height
+
+    @property
+    def sliver(self) -> bool:
+        """More out of the picture than in it."""
+        return self.at_side and self.width < 0.24 * self.height
 
     @property
     def missed(self) -> bool:
@@ -87,7 +94,8 @@ class Track:
         gain = max(1 - math.exp(-(self.time - self.seen) / SIZE_MEMORY_S / (1 + self.crowded)), 1 / self.hits)
         self.width += gain * (right - left - self.width)
         self.height += gain * (bottom - top - self.height)
-        self.seen, self.score, self.best_score = self.time, score, max(self.best_score, score)
+        self.trust += (score - self.trust) * max(0.25, 1 / (self.hits - 1))
+        self.seen, self.score = self.time, score
 
     def regrow(self, box: Box) -> None:
         left, top, right, bottom = box

@@ -14,6 +14,7 @@ from sthog.edge.track import Track
 
 START_SCORE = 0.45
 CONFIRM_SCORE = 0.6
+THING_SCORE = 0.5  # someone who keeps still is easy to detect; a tripod or a post is never quite a person
 GATE = 14.0  # on the cost, which is roughly a chi-square
 LOST_S = 1.5
 HIDDEN_S = 2.5  # behind someone, or standing, a person is waited for longer
@@ -45,13 +46,15 @@ class Tracker:
             track.looked = frame.time
         free = np.ones(len(found), bool)
         for index, track in self._pairs(found):
-            if not track.confirmed and not track.crowded and motion.share(track.box) > 0.03:
-                track.stirred_s += frame.time - track.seen
+            if (moving := motion.share(track.box)) > 0.03:
+                track.moved = frame.time
+                track.stirred_s += 0 if track.crowded else frame.time - track.seen
             track.correct(_box(found[index]), float(found[index, 4]))
             track.looked, free[index] = frame.time, False
             # A person-shaped thing is detected as well as a person, but it does not move.
-            alive = track.stirred_s > 0.8 or (track.travelled > 0.25 and motion.share(track.box) > 0.02)
-            track.confirmed |= track.hits >= 3 and track.best_score >= CONFIRM_SCORE and alive
+            alive = track.stirred_s > 0.8 or (track.travelled > 0.25 and moving > 0.02)
+            shown = track.stirred_s > 2 if track.at_side else True  # at the side, a leg and an arm pass for two people
+            track.confirmed |= track.hits >= 4 and track.trust >= CONFIRM_SCORE and alive and shown
         started = []
         for row in found[free & (found[:, 4] >= START_SCORE)]:
             if part := self._part_of(row):
@@ -98,15 +101,18 @@ class Tracker:
         width, height = frame.size
         boxes = np.array([track.box for track in self.tracks])
         union, covered = overlap(boxes, boxes)
-        real = np.array([track.confirmed or track.hits >= 3 for track in self.tracks]) & ~np.eye(len(boxes), dtype=bool)
+        real = np.array([track.confirmed or (track.hits >= 3 and track.trust >= CONFIRM_SCORE) for track in self.tracks]) & ~np.eye(len(boxes), dtype=bool)
         for track, share, (left, top, right, bottom) in zip(self.tracks, (covered * real).max(1), boxes, strict=True):
             track.crowded = bool(share > 0.2)
-            track.at_side = bool(left < 2 or right > width - 2)
+            track.at_side = bool(left < 2 + 0.02 * track.height or right > width - 2 - 0.02 * track.height)
+            outward = (track.vx if track.x > width / 2 else -track.vx) / track.height
+            track.leaving = track.at_side and track.confirmed and (track.leaving or outward > 0.25)
             track.at_edge = track.at_side or bool(
                 (top < 2 or bottom > height - 2) and track.width > 0.55 * track.height
             )
         for a, b in zip(*np.nonzero((union > 0.2) & real), strict=True):
-            self.tracks[a].crossed.add(self.tracks[b])
+            if len(self.tracks[a].crossed) < 16:
+                self.tracks[a].crossed.add(self.tracks[b])
         ended = [track for track in self.tracks if _is_over(track, frame, background)]
         self.remove(ended)
         return ended
@@ -114,12 +120,12 @@ class Tracker:
     def remove(self, ended: list[Track]) -> None:
         if ended:
             self.tracks = [track for track in self.tracks if track not in ended]
-            for track in self.tracks:
-                track.crossed.difference_update(ended)
+            for track in ended:  # others still compare themselves with it, but no chain of the past is kept
+                track.crossed = set()
 
     def cut(self, track: Track) -> Track:
         """Carry on under a new number, when it is no longer sure who is in the box."""
-        successor = replace(track, number=next(self._numbers), start=track.time, crossed=set())
+        successor = replace(track, number=next(self._numbers), start=track.time, likeness=None, crossed=set())
         self.remove([track])
         self.tracks.append(successor)
         return successor
@@ -134,10 +140,16 @@ def _is_over(track: Track, frame: Frame, background: Background) -> bool:
     if not track.confirmed:
         return unseen > 0.35 or frame.time - track.start > 4
     if not (0 < track.x < frame.size[0] and 0 < track.y < frame.size[1]):
-        return track.missed
-    if track.pace < 0.15 and track.looked == frame.time and not track.at_edge:
+        return True
+    # Someone on the way out is let go early, or the track would turn back with the next person to come in.
+    if track.leaving and (track.sliver or track.missed or track.pace < 0.12):
+        return True
+    if track.pace < 0.2 and track.looked == frame.time:
         # Only the scene is in the box: the person has gone, and the track has settled on a thing.
         if background.is_all_there_is(frame, track.box):
-            return track.travelled > 0.5 or unseen > LOST_S
-        return unseen > 2 * HIDDEN_S
+            return track.travelled > 0.5 or unseen > LOST_S or frame.time - track.moved > 3
+        if track.trust < THING_SCORE and not track.crowded and frame.time - track.moved > LOST_S:
+            return True
+        if not track.at_edge:
+            return unseen > 2 * HIDDEN_S
     return unseen > (0.5 if track.at_edge else HIDDEN_S if track.crowded else LOST_S)

@@ -15,7 +15,7 @@ from sthog.wire.replies import Ack, Ping, Reply, boot_text
 from sthog.wire.topics import Topics
 
 log = logging.getLogger(__name__)
-TICK_S = 0.15
+TICK_S, NOTICE_S = 0.05, 0.3  # the least time between ticks, and how long before a promise ends it is renewed
 _decode_reply = msgspec.json.Decoder(Reply).decode
 
 
@@ -68,7 +68,7 @@ class Uplink:
             self.link.publish(self._packets, payload)
         sequence, first_unsent = self.outbox.progress(self.boot)
         until, now = min(until, first_unsent), self._clock()
-        running_out = now - self._ticked >= TICK_S and not now + 2 * TICK_S < self._promised < now + 10
+        running_out = now - self._ticked >= TICK_S and not now + NOTICE_S < self._promised < now + 10
         if echo or ((running_out or until == math.inf) and until > self._promised) or now - self._ticked >= 1:
             body = packet.encode_body(packet.Tick(self.camera, now, until, echo.clock if echo else None))
             self.link.publish(self._packets, packet.seal(self.boot, sequence, 0, body), qos=0)  # soon replaced

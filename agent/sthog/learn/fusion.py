@@ -11,7 +11,8 @@ from sthog.cues.catalogue import SCORES
 
 COLUMNS = (*SCORES, "site")  # the last is the score of a site's own metric
 DOUBTS = ("short", "small", "turned", "unaligned")  # each from 0 to about 1
-KNEE = 0.25  # clothes change, so a low score says less against than a high one says for
+KNEE = 0.45  # clothes change, so a low score says less against than a high one says for
+PRIOR_LOG_ODDS = -4.0  # decisions are made among many candidates, so that is where the fit must be right
 TERMS = 4  # offset, slope, extra slope past the knee, offset within one camera
 
 
@@ -55,12 +56,12 @@ class Fusion:
 
 
 def log_loss(evidence: Floats, same: Floats, weights: Floats) -> float:
-    return float(weights @ np.logaddexp(0, evidence * (1 - 2 * same)))
+    return float(weights @ np.logaddexp(0, (evidence + PRIOR_LOG_ODDS) * (1 - 2 * same)))
 
 
 def balanced(same: Floats) -> Floats:
-    """Weights under which pairs of one person and pairs of two count alike, so that the fit holds no prior."""
-    return np.where(same == 1, 0.5 / max(same.sum(), 1), 0.5 / max((1 - same).sum(), 1))
+    """Weights that give the pairs the odds PRIOR_LOG_ODDS, however many of each kind were drawn."""
+    return np.where(same == 1, 0.5 / max(same.sum(), 1), 0.5 * np.exp(-PRIOR_LOG_ODDS) / max((1 - same).sum(), 1))
 
 
 def fit_fusion(pairs: Comparison, same: Floats, weights: Floats, start: Fusion, stiffness: float) -> Fusion:
@@ -82,7 +83,7 @@ def fit_fusion(pairs: Comparison, same: Floats, weights: Floats, start: Fusion, 
         fusion = unpack(values)
         trust = np.exp(-pairs.doubts @ fusion.distrust.T)
         shares = np.einsum("nkt,nkt->nk", terms, fusion.weights[grey]) * trust
-        error = weights * (expit(shares.sum(1)) - same)
+        error = weights * (expit(shares.sum(1) + PRIOR_LOG_ODDS) - same)
         by_weight = [np.einsum("nk,nkt->kt", trust * (error * (grey == mode))[:, None], terms) for mode in (0, 1)]
         gradient = np.r_[np.ravel(by_weight), -((shares.T * error) @ pairs.doubts).ravel()]
         moved = values - origin

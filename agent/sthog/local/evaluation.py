@@ -11,7 +11,7 @@ from sthog.arrays import Floats
 from sthog.learn.fusion import COLUMNS
 from sthog.learn.measures import identity_scores, ranking, true_people
 from sthog.local.labels import person_of
-from sthog.local.ranking import at_camera, centre_on, evidence_table, total
+from sthog.local.ranking import at_camera, centre_on, fused, tables, total
 from sthog.local.tracks import BoxLog, final_numbers
 from sthog.matcher.scoring import Scorer
 from sthog.wire.events import Event
@@ -25,21 +25,21 @@ def percent(part: float, whole: float = 1) -> float | None:
 def rank_figures(scorer: Scorer, probes: Mapping[str, Report], gallery: Mapping[str, Report]) -> dict[str, Any]:
     ours, theirs = at_camera("probes", probes), at_camera("gallery", gallery)
     centre_on(scorer, ours, theirs)
-    shares = evidence_table(scorer, ours, theirs)
+    scores, shares = tables(scorer, ours, theirs)
     same = np.equal.outer(*(np.array(list(map(person_of, names))) for names in (probes, gallery)))
-    fused, used = ranking(total(shares), same), [n for n in range(len(COLUMNS)) if not np.isnan(shares[..., n]).all()]
+    overall, used = ranking(fused(scores, shares), same), [n for n in range(len(COLUMNS)) if not np.isnan(shares[..., n]).all()]
     # A cue's share is its part in the gap that the evidence opens between true and false pairs.
     gaps = np.nan_to_num(shares[same]).sum(0) / max(same.sum(), 1) - np.nan_to_num(shares[~same]).sum(0) / max(
         (~same).sum(), 1
     )
-    alone = {COLUMNS[n]: ranking(total(shares[..., n : n + 1]), same) for n in used}
+    alone = {COLUMNS[n]: ranking(total(scores[..., n : n + 1]), same) for n in used}
     return {
-        "probes": fused.probes,
+        "probes": overall.probes,
         "gallery": len(gallery),
-        "rank1": percent(fused.cmc[0]),
-        "rank5": percent(fused.cmc[:5][-1]),
-        "map": percent(fused.mean_ap),
-        "cmc": [percent(share) for share in fused.cmc],
+        "rank1": percent(overall.cmc[0]),
+        "rank5": percent(overall.cmc[:5][-1]),
+        "map": percent(overall.mean_ap),
+        "cmc": [percent(share) for share in overall.cmc],
         "cues": {
             name: {
                 "rank1": percent(r.cmc[0]),

@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 from pathlib import Path
 
 import numpy as np
@@ -42,24 +43,31 @@ def read_mot(path: Path) -> Floats:
     if path.stat().st_size > LARGEST_FILE:
         raise UserError(f"{path} is over {LARGEST_FILE >> 20} MB")
     try:
-        lines = path.read_text("utf-8-sig").splitlines()
+        lines = unicodedata.normalize("NFKC", path.read_text("utf-8-sig")).splitlines()
     except UnicodeError:
         raise UserError(f"{path} is not UTF-8 text") from None
     rows: dict[tuple[float, ...], list[float]] = {}
-    for number, line in enumerate(lines, 1):
-        separator = next((mark for mark in ";\t,|" if mark in line), " ")
-        cells = [
-            cell.strip() for cell in next(csv.reader([line.strip()], delimiter=separator, skipinitialspace=True), [])
-        ]
-        if not any(cells) or line.lstrip().startswith("#") or (not rows and not _is_data(cells, path, number)):
+    for number, cells in enumerate(_table(lines), 1):
+        if not any(cells) or cells[0].startswith("#") or (not rows and not _is_data(cells, path, number)):
             continue
         row = _numbers(cells, f"{path}, line {number}")
         counts = cells[6:7] not in (["0"], ["0.0"])  # MOT's flag for a box to leave out
         if counts and rows.setdefault(tuple(row[:2]), row) != row:
             raise UserError(f"{path}, line {number}: person {row[1]:g} has two boxes in frame {row[0]:g}")
-    if not rows and any(map(str.strip, lines)):
+    if not rows:
         raise UserError(f"{path} holds no rows of frame, person, left, top, width, height")
     return np.array(list(rows.values())).reshape(-1, 6)
+
+
+def _table(lines: list[str]) -> list[list[str]]:
+    """Each line's cells, without the columns that are empty throughout."""
+    table = []
+    for line in lines:
+        separator = next((mark for mark in ";\t,|" if mark in line), " ")
+        cells = next(csv.reader([line.strip(" ")[:4096]], delimiter=separator, skipinitialspace=True), [])
+        table.append([cell.strip() for cell in cells])
+    used = {column for cells in table for column, cell in enumerate(cells) if cell}
+    return [[cell for column, cell in enumerate(cells) if column in used] for cells in table]
 
 
 def _is_data(cells: list[str], path: Path, number: int) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 
 from sthog.arrays import Floats
+from sthog.learn.fusion import COLUMNS
 from sthog.matcher.scoring import Scorer, Seen
 from sthog.wire.packet import Report
 
@@ -22,10 +23,21 @@ def centre_on(scorer: Scorer, *cameras: Iterable[Seen]) -> None:
             scorer.centres.count(seen)
 
 
-def evidence_table(scorer: Scorer, probes: Sequence[Seen], gallery: Sequence[Seen]) -> Floats:
-    """Probes x gallery x the fusion's columns."""
-    chunks = [gallery[start : start + CHUNK] for start in range(0, len(gallery), CHUNK)]
-    return np.concatenate([np.stack([scorer.evidence(probe, chunk) for probe in probes]) for chunk in chunks], 1)
+def tables(scorer: Scorer, probes: Sequence[Seen], gallery: Sequence[Seen]) -> tuple[Floats, Floats]:
+    """The cues' own scores, and the evidence that each gives: both probes x gallery x the fusion's columns."""
+    scores, shares = np.empty((2, len(probes), len(gallery), len(COLUMNS)), np.float32)
+    for start in range(0, len(gallery), CHUNK):
+        chunk = gallery[start : start + CHUNK]
+        for row, probe in enumerate(probes):
+            comparison = scorer.compare(probe, chunk)
+            scores[row, start : start + CHUNK] = comparison.scores
+            shares[row, start : start + CHUNK] = scorer.evidence(probe, chunk, comparison)
+    return scores, shares
+
+
+def fused(scores: Floats, shares: Floats) -> Floats:
+    """A single score has nothing to be weighed against, so it ranks by itself."""
+    return total(shares if (~np.isnan(scores)).any((0, 1)).sum() > 1 else scores)
 
 
 def total(shares: Floats) -> Floats:
@@ -38,7 +50,7 @@ def rank(
 ) -> dict[str, list[tuple[str, float]]]:
     ours, theirs, names = at_camera("probes", probes), at_camera("gallery", gallery), list(gallery)
     centre_on(scorer, ours, theirs)
-    rows = zip(probes, total(evidence_table(scorer, ours, theirs)), strict=True)
+    rows = zip(probes, fused(*tables(scorer, ours, theirs)), strict=True)
     return {
         probe: [(names[n], float(row[n])) for n in np.argsort(-row, kind="stable") if np.isfinite(row[n])]
         for probe, row in rows

@@ -21,7 +21,7 @@ class BoxLog:
 
     def note(self, frame: Frame, tracks: Iterable[Track]) -> None:
         for track in tracks:
-            if track.seen == frame.time:
+            if track.seen == frame.time and not track.sliver and track.hits > 1:
                 self._boxes.setdefault(track.number, array("f")).extend(
                     (frame.number, *np.clip(track.box, 0, frame.size * 2))
                 )

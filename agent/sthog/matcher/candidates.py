@@ -14,6 +14,8 @@ RETURNING = 2.0  # the odds that a track is someone in the gallery, before anyth
 WALK_ODDS = 20.0  # added by a gap that fits a known walk perfectly
 REJOIN_ODDS = 30.0  # added by starting just where and when a track broke off
 REJOIN_S = 5.0
+TYPICAL = 40  # people: how long the fitted odds are believed over what the gallery itself shows
+MOST_RARITY = 2.0
 AT_ONCE_S = 0.7  # a shorter overlap is a hand-over, or one track's last breath
 
 
@@ -76,10 +78,20 @@ class Judge:
             if self._add_context(candidate, probe, now):
                 found.append(candidate)
         found.sort(key=lambda candidate: (-candidate.log_odds, candidate.person))
+        rarity = self._rarity(found)
+        for candidate in found:
+            candidate.log_odds += rarity
         total = np.logaddexp.reduce([0, *(candidate.log_odds for candidate in found)])
         for candidate in found:
             candidate.probability = math.exp(candidate.log_odds - total)
         return found, dict(zip(others, evidence.tolist(), strict=True))
+
+    def _rarity(self, found: list[Candidate]) -> float:
+        """Strangers look like the people in the gallery. If few of those resemble the probe, few strangers will."""
+        ratios = np.exp(np.sort([candidate.looks for candidate in found]).clip(max=20))[:-1]
+        unscored = len(self._gallery.people) - len(found)
+        alike = ratios.sum() + (min(unscored, 3 * len(found)) * np.median(ratios) if len(ratios) else unscored)
+        return float(np.clip(math.log((TYPICAL + len(self._gallery.people)) / (TYPICAL + 1 + alike)), 0, MOST_RARITY))
 
     def _add_context(self, candidate: Candidate, probe: Sighting, now: float) -> bool:
         """Returns False if the probe cannot be this person."""

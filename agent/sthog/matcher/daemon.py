@@ -178,16 +178,17 @@ class MatcherService:
             publisher.behind = True
 
     def _do_chores(self) -> None:
-        self._team.renew()
+        self._team.renew(able=self.link.connected)
         self.matcher.catch_up()
         settle(self.store, self._publishers)
-        if self.store.adopt_events(self._team.members):
+        if self.link.connected and self.store.adopt_events(self._team.members):
             for publisher in self._publishers:
                 publisher.rewind()
         if (shares := (self._team.members, len(self.roster.cameras))) != self._shares:
             self._shares = shares
             cameras = filter(self._team.serves, self.roster.cameras) if len(self._team.members) > 1 else ["+"]
-            self.link.subscribe([*self._fixed, *(self.topics.camera(camera, "packets") for camera in cameras)])
+            # Agents resend what is lost, and a clustered broker pays dearly for each subscription at QoS 1.
+            self.link.subscribe([*self._fixed, *(self.topics.camera(camera, "packets") for camera in cameras)], qos=0)
         if self._expiry():
             now, settings = self.now(), self.matcher.settings
             since = collecting(self.store, now)

@@ -138,9 +138,9 @@ class Scorer:
         ]
         return unit(np.sum(parts, 0)) if len(parts) == len(metric) else None
 
-    def evidence(self, probe: Seen, others: Sequence[Seen]) -> Floats:
+    def evidence(self, probe: Seen, others: Sequence[Seen], comparison: Comparison | None = None) -> Floats:
         """Others x COLUMNS, in natural-log odds; NaN where a cue has no opinion."""
-        comparison = self.compare(probe, others)
+        comparison = self.compare(probe, others) if comparison is None else comparison
         shares = np.where(np.isnan(comparison.scores), np.nan, self.calibration.fusion.evidence(comparison))
         astray = [not {probe.report.activity, other.report.activity} <= WALKING for other in others]
         shares[np.ix_(astray, GAIT_COLUMNS)] *= NOT_WALKING

@@ -12,10 +12,10 @@ class Team:
         self._store = store
         self.members = [store.id]
 
-    def renew(self) -> None:
-        """Say that we are alive, and learn who else is, all on the database's clock."""
+    def renew(self, *, able: bool) -> None:
+        """Say that we can serve, if we can, and learn who else does, all on the database's clock."""
         database, me = self._store.database, self._store.id
-        if database.shared:
+        if database.shared and able:
             now = database.now()
             database.run(
                 "INSERT INTO matchers VALUES (?, ?) ON CONFLICT (id) DO UPDATE SET heard = excluded.heard", me, now

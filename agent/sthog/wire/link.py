@@ -47,7 +47,7 @@ class Link:
         self.broker, self.connected = broker, False
         self.problem: str | None = f"not yet connected to the broker at {broker}"
         self.peer_expiry: float | None = None
-        self._subscriptions, self._status_topic = set(subscriptions), status_topic
+        self._subscriptions, self._status_topic = dict.fromkeys(subscriptions, 1), status_topic
         self._inbox: queue.SimpleQueue[News] = queue.SimpleQueue()
         self._first_subscription: int | None = None
         client_id = f"sthog{secrets.token_hex(8)}"  # two clones must not throw each other off
@@ -89,11 +89,13 @@ class Link:
         sent = self._client.publish(topic, payload, qos, retain)
         return None if sent.rc else sent.mid
 
-    def subscribe(self, wanted: Iterable[str]) -> None:
-        before, self._subscriptions = self._subscriptions, set(wanted)
-        if added := self._subscriptions - before:
-            self._client.subscribe([(topic, 1) for topic in added])
-        if removed := before - self._subscriptions:
+    def subscribe(self, wanted: Iterable[str], qos: int) -> None:
+        """Replace the subscriptions. Those that are new get `qos`."""
+        before = self._subscriptions
+        self._subscriptions = {topic: before.get(topic, qos) for topic in wanted}
+        if added := self._subscriptions.keys() - before:
+            self._client.subscribe([(topic, qos) for topic in added])
+        if removed := before.keys() - self._subscriptions:
             self._client.unsubscribe(list(removed))
 
     def news(self, timeout: float = 0, most: int = 1000) -> list[News]:
@@ -113,7 +115,7 @@ class Link:
         if isinstance(connection, ssl.SSLSocket):
             self.peer_expiry = ssl.cert_time_to_seconds(str((connection.getpeercert() or {})["notAfter"]))
         if self._subscriptions:
-            self._first_subscription = client.subscribe([(topic, 1) for topic in sorted(self._subscriptions)])[1]
+            self._first_subscription = client.subscribe(list(self._subscriptions.items()))[1]
         else:
             self._ready()
 

@@ -1,0 +1,92 @@
+"""Memory and time must not creep, however many tracks go by."""
+
+import contextlib
+import itertools
+import resource
+import subprocess
+import sys
+import time
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from sthog.edge.agent import Agent
+from sthog.edge.describer import Describer
+from sthog.edge.frame import Frame
+from sthog.edge.video import Recording
+from sthog.edge.view import View
+from sthog.matcher.core import Matcher, Settings
+from sthog.matcher.database import open_database
+from sthog.matcher.store import Store
+from tests.support.filming import models
+from tools import crowd
+
+SIZES = [3000, pytest.param(100_000, marks=pytest.mark.long)]
+
+
+def growth(steps, count):
+    """From the second fifth of the steps to the last: the megabytes gained, and the ratio of processor times."""
+    marks = []
+    for _ in range(5):
+        began = time.process_time()
+        assert sum(1 for _ in itertools.islice(steps, count // 5)) == count // 5
+        marks.append((int(Path("/proc/self/statm").read_text().split()[1]) * resource.getpagesize() / 1e6, time.process_time() - began))
+    print(marks)
+    return marks[-1][0] - marks[1][0], marks[-1][1] / marks[1][1]
+
+
+@pytest.mark.parametrize("tracks", SIZES)
+def test_short_tracks_leave_the_agent_flat(tracks):
+    """Twenty squares at a time cross a small picture; a stand-in detector knows where they are."""
+    boxes = np.empty((0, 5))
+
+    def steps():
+        nonlocal boxes
+        agent, half = Agent(lambda *_: boxes, Describer(["colour"])), np.full((100, 200), 128, np.uint8)
+        for number in itertools.count():
+            step, y = number % 10, np.full((200, 400), 60, np.uint8)
+            corners = [(8 + 78 * column + 4 * step, 4 + 48 * row) for column in range(5) for row in range(4)] * (step < 6)
+            boxes = np.array([(left, top, left + 16, top + 40, 0.9) for left, top in corners]).reshape(-1, 5)
+            for left, top in corners:
+                y[top : top + 40, left : left + 16] = 200
+            yield from (report for report in agent.feed(Frame(number * 0.13 + number // 10 * 1.8, number, y, half, half)) if report.final)
+
+    megabytes, slowdown = growth(steps(), tracks)
+    assert megabytes < 3
+    assert tracks < 10_000 or slowdown < 1.5
+
+
+@pytest.mark.parametrize("tracks", SIZES)
+def test_short_tracks_leave_the_matcher_and_its_store_flat(tracks, tmp_path):
+    def steps():
+        site, looks = crowd.Cameras(), [crowd.cues_of(person, 0) for person in range(150)]
+        for first in itertools.count(0, 10):
+            batch = [site.passes(f"camera {n % 3}", 0, 100 * n, 1, cues=looks[n % 150]) for n in range(first, first + 10)]
+            yield from matcher.process(batch, batch[-1].time)
+            matcher.store.expire(batch[-1].time - 2000, batch[-1].time - 9000)
+
+    with contextlib.closing(open_database(str(tmp_path / "site.db"))) as database:
+        matcher = Matcher(Store(database), Settings(retention_s=2000))
+        megabytes, slowdown = growth(steps(), tracks)
+    assert megabytes < 5
+    assert (tmp_path / "site.db").stat().st_size < 2e6
+    assert tracks < 10_000 or slowdown < 1.5
+
+
+@pytest.mark.long
+def test_a_day_leaves_the_agent_flat(data):
+    """At 7 fps: every hour the two minutes of a busy scene, and then its last picture, still."""
+    film = list(Recording(data / "scenes/pets-two-views/view1.mp4", View()))
+    agent = Agent(*models())
+    frames = (replace(film[min(number % 25_200, len(film) - 1)], time=number / 7) for number in itertools.count())
+    assert growth(map(agent.feed, frames), 24 * 25_200)[0] < 5
+
+
+@pytest.mark.long
+def test_the_parser_survives_10_minutes_of_fuzzing_under_a_memory_cap(tmp_path):
+    limits = ["-max_total_time=600", "-rss_limit_mb=512", "-max_len=70000", "-timeout=5", f"-artifact_prefix={tmp_path}/"]
+    done = subprocess.run([sys.executable, "-m", "tools.fuzz", *limits], cwd=Path(__file__).parents[2], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr[-3000:]
+    assert "Done" in done.stderr

@@ -1,0 +1,21 @@
+"""Rerun the speed benchmarks of docs/speed.md and docs/scale.md, on an otherwise idle machine."""
+
+import argparse
+import os
+from pathlib import Path
+
+os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OPENCV_FOR_THREADS_NUM"] = "1"
+
+from tools.bench import agent_speed, commands, matcher_speed
+
+BENCHMARKS = {work.__name__: work for module in (agent_speed, matcher_speed, commands) for work in module.BENCHMARKS}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=BENCHMARKS, default=list(BENCHMARKS))
+    parser.add_argument("--peer", metavar="COMMAND", help="another system that takes `run CAMERA=FILE --tracks DIR`")
+    parser.add_argument("--embedder", type=Path, metavar="ONNX", help="another embedder to time, such as OSNet")
+    args = parser.parse_args()
+    for name in args.only:
+        for what, figure in BENCHMARKS[name](args):
+            print(f"{what:60}{figure}", flush=True)

@@ -1,0 +1,107 @@
+"""The agent's processor time, memory and bytes, beside the peer's where there is one."""
+
+import os
+import shlex
+import subprocess
+import sys
+import tempfile
+import time
+import timeit
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from sthog.cues.histograms import sthog as fixed_sthog
+from sthog.edge.embedder import Embedder
+from sthog.edge.video import Recording
+from sthog.edge.view import View
+from sthog.wire.link import Link, Message
+from tools.float_sthog import float_sthog
+from tools.footage import data
+from tools.servers import Mediamtx, Mosquitto, program, sthog, until
+
+OURS = [sys.executable, "-m", "sthog"]
+VIEW, FRAMES = "scenes/pets-two-views/view1.mp4", 795
+
+
+def best_of(work, number: int) -> float:
+    return min(timeit.repeat(work, timer=time.process_time, number=number, repeat=9)) / number
+
+
+def ffmpeg(*arguments) -> None:
+    subprocess.run([program("ffmpeg"), "-v", "error", "-y", *map(str, arguments)], check=True)
+
+
+def processor_time(command: list, *, may_refuse: bool = False) -> float:
+    child = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    _, status, usage = os.wait4(child.pid, 0)
+    if os.waitstatus_to_exitcode(status) not in (0, may_refuse):
+        raise RuntimeError(f"{command} failed")
+    return usage.ru_utime + usage.ru_stime
+
+
+def one_descriptor(_args) -> Iterator[tuple[str, object]]:
+    frames = np.stack([frame.y[150:290, 450:550] for frame, _ in zip(Recording(data() / VIEW, View()), range(22), strict=False)])
+    for name, windows in (("100x140, the paper's", frames), ("50x70, the product's", frames[:, ::2, ::2].copy())):
+        fixed = best_of(lambda w=windows: fixed_sthog(w[:-2], w[1:-1], w[2:]), 10) / 20
+        floating = best_of(lambda w=windows: [float_sthog(*w[n : n + 3]) for n in range(20)], 3) / 20
+        yield f"one STHOG frame at {name}", f"{1e6 * fixed:.0f} us, float {1e6 * floating:.0f} us, {floating / fixed:.1f} times faster"
+
+
+def one_crop(args) -> Iterator[tuple[str, object]]:
+    for name, embedder in (("built-in", Embedder()), *([("--embedder", Embedder(args.embedder))] if args.embedder else [])):
+        crop = np.zeros((*embedder.size[::-1], 3), np.uint8)
+        yield f"one crop, {name}", f"{1e3 * best_of(lambda e=embedder, c=crop: e([c]), 30):.2f} ms"
+
+
+def frame_cost(args) -> Iterator[tuple[str, object]]:
+    """Raw frames, once and three times over, so that the difference leaves start-up and decoding out."""
+    still = "select=eq(n\\,0),crop=768:250:0:326,scale=768:576,loop=794:1,setpts=N/7/TB,noise=alls=6:allf=t"
+    systems = {"sthog": OURS} | ({"peer": shlex.split(args.peer)} if args.peer else {})
+    for scene, filters in (("busy scene", "null"), ("empty scene", still)):
+        with tempfile.TemporaryDirectory() as scratch:
+            ffmpeg("-i", data() / VIEW, "-vf", filters, f"{scratch}/1.y4m")
+            ffmpeg("-stream_loop", 2, "-i", f"{scratch}/1.y4m", f"{scratch}/3.y4m")
+            costs = {}
+            for name, system in systems.items():
+                once, thrice = (processor_time([*system, "run", f"a={scratch}/{n}.y4m", "--tracks", scratch]) for n in (1, 3))
+                costs[name] = 1e3 * (thrice - once) / (2 * FRAMES)
+        ratio = f", 1/{costs['peer'] / costs['sthog']:.1f} of the peer's" if args.peer else ""
+        yield f"a frame of the {scene}", ", ".join(f"{name} {cost:.2f} ms" for name, cost in costs.items()) + ratio
+
+
+def large_frames(_args) -> Iterator[tuple[str, object]]:
+    crowd = "split=6[a][b][c][d][e][f];[a][b][c]hstack=3[top];[d][e][f]hstack=3[bottom];[top][bottom]vstack"
+    for name, filters in (("1080p", "scale=1920:1080"), ("4K", "scale=3840:2160"), ("2304x1152 with about 35 people", crowd)):
+        with tempfile.TemporaryDirectory() as scratch:
+            ffmpeg("-ss", 10, "-t", 20, "-i", data() / VIEW, "-filter_complex", filters, f"{scratch}/v.y4m")
+            yield f"raw frames at {name}", subprocess.check_output([*OURS, "speed", f"{scratch}/v.y4m"], text=True).splitlines()[0]
+
+
+def daemon(_args) -> Iterator[tuple[str, object]]:
+    """`sthog agent` as it runs in the field: on RTSP, with H.264 decoding."""
+    with tempfile.TemporaryDirectory() as scratch, Mosquitto(Path(scratch)) as broker, Mediamtx(Path(scratch)) as rtsp:
+        flags = ["--camera", "door", "--broker", broker.url, "--state", scratch, "--source"]
+        starts = []
+        for _ in range(3):
+            code = "import sys, os, time, sthog.cli.main as m, sthog.edge.agent as a; a.Agent.feed = lambda *_: os._exit(0); m.main()"
+            began = time.monotonic()
+            subprocess.run([sys.executable, "-c", code, "agent", *flags, data() / VIEW], check=True, env=os.environ | {"OPENBLAS_NUM_THREADS": "1"}, capture_output=True)
+            starts.append(time.monotonic() - began)
+        yield "agent, start to first frame", f"{sorted(starts)[1]:.2f} s"
+        with sthog("matcher", "--broker", broker.url, "--store", f"{scratch}/site.db"):
+            for size, rate in (("768x576", "1500k"), ("1920x1080", "4M")):
+                video = Path(scratch, f"{size}.mp4")
+                ffmpeg("-t", 40, "-i", data() / VIEW, "-s", size, "-vf", "setpts=0.7*PTS", "-r", 10, "-preset", "veryfast", "-bf", 0, "-g", 20, "-b:v", rate, video)
+                source = rtsp.url.replace("//", "//viewer:plain@")
+                with rtsp.publisher(video), Link(broker.broker, ["sthog/site/events/+"]) as link, sthog("agent", *flags, source) as agent:
+                    until(lambda: any(isinstance(news, Message) for news in link.news(0.1)), 60)
+                    before = agent.processor_s
+                    time.sleep(20)
+                    load, status = (agent.processor_s - before) / 20, Path(f"/proc/{agent.child.pid}/status").read_text()
+                peak = int(status.split("VmHWM:")[1].split()[0]) / 1024
+                yield f"agent on RTSP, {size} at 10 fps", f"{load:.1%} of a core, {1 / load:.0f} cameras a core, peak {peak:.0f} MB"
+
+
+BENCHMARKS = [one_descriptor, one_crop, frame_cost, large_frames, daemon]
