@@ -1,0 +1,1 @@
+"""The material and the training of the built-in activity and posture models."""
