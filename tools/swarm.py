@@ -31,7 +31,9 @@ class Swarm:
         self.refused, self.total = 0, packets
         self._plan: dict[str, list] = {camera: [] for camera in self.boots}
         people = 1_000_000 * cameras.start + rng.permutation(packets) // 4
-        for take, (at, person) in enumerate(zip(np.sort(rng.uniform(2, 2 + seconds, packets)), people.tolist(), strict=True)):
+        for take, (at, person) in enumerate(
+            zip(np.sort(rng.uniform(2, 2 + seconds, packets)), people.tolist(), strict=True)
+        ):
             self._plan[f"camera-{rng.choice(cameras)}"].insert(0, (float(at), take + 1, cues_of(person, take)))
         self._waiting: dict[tuple[int, int], list] = {}
         self._link = Link(broker, [TOPICS.camera("+", "acks")])
@@ -58,13 +60,19 @@ class Swarm:
 
     def _tick(self, camera: str, echo: float | None = None) -> None:
         now, plan = time.monotonic(), self._plan[camera]
-        self._send(camera, 0, packet.Tick(camera, now, min(now + PROMISE_S, self._began + plan[-1][0] if plan else 1e10), echo))
+        self._send(
+            camera, 0, packet.Tick(camera, now, min(now + PROMISE_S, self._began + plan[-1][0] if plan else 1e10), echo)
+        )
 
     def _run(self) -> None:
         self._began = swept = time.monotonic()
         due = [(self._began + self._rng.uniform(0, TICK_S), camera, False) for camera in self.boots]
         # A report is due between two frames, and goes out with the second.
-        due += [(self._began + at + self._rng.uniform(0, FRAME_S), camera, True) for camera, plan in self._plan.items() for at, *_ in plan]
+        due += [
+            (self._began + at + self._rng.uniform(0, FRAME_S), camera, True)
+            for camera, plan in self._plan.items()
+            for at, *_ in plan
+        ]
         heapq.heapify(due)
         while not self._stop.is_set():
             for news in self._link.news(0.003):

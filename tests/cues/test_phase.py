@@ -3,9 +3,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sthog.cues.phase import phase_distance
+from sthog.cues.phase import phase_distances
 
 NORMS = [2, 1, 0.5, 0.4, 0.3, 0.2, 0.1]
+
+
+def phase_distance(probe, gallery, run, norm=2):
+    """Between copies of the probe, which must not leak into the answer."""
+    lengths = np.array([len(probe), len(gallery), len(probe)])
+    return phase_distances(probe, np.concatenate([probe, gallery, probe]), lengths, run, norm)[1]
 
 
 @given(st.integers(0, 2**32), st.integers(1, 5), st.integers(0, 7), st.integers(0, 7), st.sampled_from(NORMS))

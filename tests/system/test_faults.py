@@ -42,7 +42,10 @@ def test_10000_packets_survive_random_kills_of_broker_matcher_and_agents(mosquit
         subscriber = stack.enter_context(Subscriber(mosquitto.port))
         matcher = stack.enter_context(sthog("matcher", "--broker", mosquitto.url, "--store", store))
         command = (sys.executable, "-m", "tests.support.restless_agent", mosquitto.port)
-        agents = [stack.enter_context(Process(*command, f"camera{n}", tmp_path, 2500, cwd=Path(__file__).parents[2])) for n in range(4)]
+        agents = [
+            stack.enter_context(Process(*command, f"camera{n}", tmp_path, 2500, cwd=Path(__file__).parents[2]))
+            for n in range(4)
+        ]
         deadline = time.monotonic() + 600
         while running := [agent for agent in agents if agent.child.poll() is None]:
             assert time.monotonic() < deadline
@@ -54,7 +57,9 @@ def test_10000_packets_survive_random_kills_of_broker_matcher_and_agents(mosquit
             time.sleep(chance.uniform(0, 2))
             victim.start()
         assert [agent.child.returncode for agent in agents] == [0] * 4
-        owed = {tuple(map(int, line.split())) for log in tmp_path.glob("*.log") for line in log.read_text().splitlines()}
+        owed = {
+            tuple(map(int, line.split())) for log in tmp_path.glob("*.log") for line in log.read_text().splitlines()
+        }
         assert len(owed) >= 10_000
         assert min(kills[kind] for kind in ("broker", "matcher", "agent")) >= 2
         check_store(store, owed, subscriber)
@@ -77,7 +82,9 @@ def test_three_matchers_on_postgresql_and_nats_lose_nothing_whatever_fails(tmp_p
         matchers[0].stop(signal.SIGKILL)
         killed = time.monotonic()
         time.sleep(15)
-        during = [acked for swarm in swarms for captured, acked, _ in swarm.acknowledged if killed < captured < killed + 2]
+        during = [
+            acked for swarm in swarms for captured, acked, _ in swarm.acknowledged if killed < captured < killed + 2
+        ]
         waiting = [entry for swarm in swarms for entry in list(swarm._waiting.values()) if entry[1].time < killed + 2]
         assert not waiting
         assert 3 < max(during) - killed < 10

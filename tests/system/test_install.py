@@ -22,9 +22,13 @@ def run(*command, env=None, **options):
 @pytest.mark.parametrize("unit", ["sthog-agent@door.service", "sthog-matcher.service"])
 def test_a_unit_verifies_and_is_locked_down(tmp_path, unit):
     text = (ROOT / "systemd" / unit.replace("door", "")).read_text()
-    (tmp_path / unit).write_text(text.replace("/opt/sthog/bin/sthog", sys.executable))  # it checks that the program exists
+    (tmp_path / unit).write_text(
+        text.replace("/opt/sthog/bin/sthog", sys.executable)
+    )  # it checks that the program exists
     run(program("systemd-analyze"), "verify", "--recursive-errors=no", tmp_path / unit)
-    assert "exposure level" in run(program("systemd-analyze"), "security", "--offline=true", "--threshold=25", tmp_path / unit)
+    assert "exposure level" in run(
+        program("systemd-analyze"), "security", "--offline=true", "--threshold=25", tmp_path / unit
+    )
 
 
 @pytest.mark.slow
@@ -35,10 +39,16 @@ def test_the_demo_works_when_installed_outside_the_checkout(tmp_path, how):
     pip = (tmp_path / "venv/bin/pip", "-q")
     if how == "wheel":
         run(*pip, "wheel", "--no-deps", "-w", tmp_path, tmp_path / "clone")
-    wanted = f"{next(tmp_path.glob('*.whl'))}[matcher]" if how == "wheel" else f"sthog[matcher] @ git+file://{tmp_path}/clone"
+    wanted = (
+        f"{next(tmp_path.glob('*.whl'))}[matcher]"
+        if how == "wheel"
+        else f"sthog[matcher] @ git+file://{tmp_path}/clone"
+    )
     run(*pip, "install", "--no-compile", wanted)
     shutil.rmtree(tmp_path / "clone")
-    assert "sthog found 5 people" in run(tmp_path / "venv/bin/sthog", "demo", "--attributes", "activity,posture", cwd=tmp_path)
+    assert "sthog found 5 people" in run(
+        tmp_path / "venv/bin/sthog", "demo", "--attributes", "activity,posture", cwd=tmp_path
+    )
     assert list(tmp_path.glob("venv/lib/*/site-packages/sthog/matcher/page/index.html"))
 
 
@@ -59,7 +69,10 @@ def test_the_installer_installs_upgrades_and_removes_beside_the_systems_numpy(tm
     assert (settings.read_text(), settings.parent.stat().st_mode & 0o777) == ("STHOG_SOURCE=/dev/video2\n", 0o700)
     assert run(root / "opt/sthog/bin/python", "-c", where) == system_numpy
     assert "One core holds" in run(command, "speed", "--seconds", 3)
-    assert "needs the extra named matcher" in subprocess.run([command, "demo"], env=CLEAN, capture_output=True, text=True).stderr
+    assert (
+        "needs the extra named matcher"
+        in subprocess.run([command, "demo"], env=CLEAN, capture_output=True, text=True).stderr
+    )
     for arguments, kept in ((["remove"], True), (["remove", "--purge"], False)):
         install(*arguments)
         assert (settings.exists(), command.is_symlink(), list(root.rglob("*.service"))) == (kept, False, [])

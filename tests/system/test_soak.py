@@ -32,7 +32,12 @@ def growth(steps, count):
     for _ in range(5):
         began = time.process_time()
         assert sum(1 for _ in itertools.islice(steps, count // 5)) == count // 5
-        marks.append((int(Path("/proc/self/statm").read_text().split()[1]) * resource.getpagesize() / 1e6, time.process_time() - began))
+        marks.append(
+            (
+                int(Path("/proc/self/statm").read_text().split()[1]) * resource.getpagesize() / 1e6,
+                time.process_time() - began,
+            )
+        )
     print(marks)
     return marks[-1][0] - marks[1][0], marks[-1][1] / marks[1][1]
 
@@ -47,11 +52,17 @@ def test_short_tracks_leave_the_agent_flat(tracks):
         agent, half = Agent(lambda *_: boxes, Describer(["colour"])), np.full((100, 200), 128, np.uint8)
         for number in itertools.count():
             step, y = number % 10, np.full((200, 400), 60, np.uint8)
-            corners = [(8 + 78 * column + 4 * step, 4 + 48 * row) for column in range(5) for row in range(4)] * (step < 6)
+            corners = [(8 + 78 * column + 4 * step, 4 + 48 * row) for column in range(5) for row in range(4)] * (
+                step < 6
+            )
             boxes = np.array([(left, top, left + 16, top + 40, 0.9) for left, top in corners]).reshape(-1, 5)
             for left, top in corners:
                 y[top : top + 40, left : left + 16] = 200
-            yield from (report for report in agent.feed(Frame(number * 0.13 + number // 10 * 1.8, number, y, half, half)) if report.final)
+            yield from (
+                report
+                for report in agent.feed(Frame(number * 0.13 + number // 10 * 1.8, number, y, half, half))
+                if report.final
+            )
 
     megabytes, slowdown = growth(steps(), tracks)
     assert megabytes < 3
@@ -63,7 +74,9 @@ def test_short_tracks_leave_the_matcher_and_its_store_flat(tracks, tmp_path):
     def steps():
         site, looks = crowd.Cameras(), [crowd.cues_of(person, 0) for person in range(150)]
         for first in itertools.count(0, 10):
-            batch = [site.passes(f"camera {n % 3}", 0, 100 * n, 1, cues=looks[n % 150]) for n in range(first, first + 10)]
+            batch = [
+                site.passes(f"camera {n % 3}", 0, 100 * n, 1, cues=looks[n % 150]) for n in range(first, first + 10)
+            ]
             yield from matcher.process(batch, batch[-1].time)
             matcher.store.expire(batch[-1].time - 2000, batch[-1].time - 9000)
 
@@ -86,7 +99,15 @@ def test_a_day_leaves_the_agent_flat(data):
 
 @pytest.mark.long
 def test_the_parser_survives_10_minutes_of_fuzzing_under_a_memory_cap(tmp_path):
-    limits = ["-max_total_time=600", "-rss_limit_mb=512", "-max_len=70000", "-timeout=5", f"-artifact_prefix={tmp_path}/"]
-    done = subprocess.run([sys.executable, "-m", "tools.fuzz", *limits], cwd=Path(__file__).parents[2], capture_output=True, text=True)
+    limits = [
+        "-max_total_time=600",
+        "-rss_limit_mb=512",
+        "-max_len=70000",
+        "-timeout=5",
+        f"-artifact_prefix={tmp_path}/",
+    ]
+    done = subprocess.run(
+        [sys.executable, "-m", "tools.fuzz", *limits], cwd=Path(__file__).parents[2], capture_output=True, text=True
+    )
     assert done.returncode == 0, done.stderr[-3000:]
     assert "Done" in done.stderr

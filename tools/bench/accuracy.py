@@ -35,7 +35,9 @@ def rank1(sets: dict, calibrations: list[Calibration], cues=DEFAULT, norm: float
     for name, probes, gallery in RANK_CASES:
         ours, theirs, hits = sets[name][probes], sets[name][gallery], 0
         for fold, calibration in enumerate(calibrations):
-            own = {entry: report for entry, report in ours.items() if fold_of(person_of(entry)) % len(calibrations) == fold}
+            own = {
+                entry: report for entry, report in ours.items() if fold_of(person_of(entry)) % len(calibrations) == fold
+            }
             centre_on(scorer := Scorer(calibration, cues, norm), at_camera("a", ours), at_camera("b", theirs))
             same = np.equal.outer(*(np.array(list(map(person_of, entries))) for entries in (own, theirs)))
             hits += ranking(fused(*tables(scorer, at_camera("a", own), at_camera("b", theirs))), same).cmc[0] * len(own)
@@ -47,21 +49,32 @@ def figures(cache: Path | None, embedder: Path | None, *, thorough: bool) -> Ite
     describer = Describer(SCORES)
     sets, scenes = recorded(record_sets, describer, cache), recorded(record_scenes, describer, cache)
     groups, shipped = groups_of(sets, scenes), Calibration.load()
-    folds = [fit(groups, lambda name, person, fold=fold: name in scenes or fold_of(person) != fold) for fold in range(FOLDS)]
+    folds = [
+        fit(groups, lambda name, person, fold=fold: name in scenes or fold_of(person) != fold) for fold in range(FOLDS)
+    ]
     without_pets = fit(groups, lambda name, _: name not in scenes)  # the two scenes show the same people
 
     yield "rank-1 by case, then mean error: shipped", rank1(sets, [shipped])
     yield "rank-1: held out", rank1(sets, folds)
     for name, scene in scenes.items():
         for how, calibration in (("shipped", shipped), ("held out", without_pets)):
-            yield f"{name}: {how}", scene_figures(replay(scene.arrivals, Settings(calibration=calibration, cues=DEFAULT)), scene.cameras)
-    distractors, passes = recorded(live.record_distractors, describer, cache), recorded(live.record_passes, describer, cache)
+            yield (
+                f"{name}: {how}",
+                scene_figures(replay(scene.arrivals, Settings(calibration=calibration, cues=DEFAULT)), scene.cameras),
+            )
+    distractors, passes = (
+        recorded(live.record_distractors, describer, cache),
+        recorded(live.record_passes, describer, cache),
+    )
     on, held = (Settings(calibration=c, cues=DEFAULT) for c in (shipped, fit(groups, lambda name, _: name != "ward")))
     for how, settings in (("shipped", on), ("held out", held)):
         yield f"open set: {how}", live.open_set_figures(live.open_set(sets["ward"], distractors, settings))
         for centring in (True, False):
             own = replace(settings, centring=centring)
-            yield f"1, 2 and 5 residents, centring {'on' if centring else 'off'}: {how}", [live.residents(passes, n, own) for n in (1, 2, 5)]
+            yield (
+                f"1, 2 and 5 residents, centring {'on' if centring else 'off'}: {how}",
+                [live.residents(passes, n, own) for n in (1, 2, 5)],
+            )
     for cue in ("sthog", *SCORES):
         yield f"rank-1, {cue} alone: shipped", rank1(sets, [shipped], [cue])
         yield f"rank-1, {cue} alone: held out", rank1(sets, folds, [cue])
@@ -70,7 +83,9 @@ def figures(cache: Path | None, embedder: Path | None, *, thorough: bool) -> Ite
         yield "rank-1 with --embedder: shipped", rank1(theirs, [shipped])
         their_groups = groups_of(theirs, {})
         for fold, calibration in enumerate(folds):
-            priors = fit_priors({name: [k for k in group if fold_of(k.person) != fold] for name, group in their_groups.items()})
+            priors = fit_priors(
+                {name: [k for k in group if fold_of(k.person) != fold] for name, group in their_groups.items()}
+            )
             calibration.priors.update({key: prior for key, prior in priors.items() if key not in calibration.priors})
         yield "rank-1 with --embedder: held out", rank1(theirs, folds)
     if thorough:

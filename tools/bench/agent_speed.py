@@ -42,15 +42,23 @@ def processor_time(command: list, *, may_refuse: bool = False) -> float:
 
 
 def one_descriptor(_args) -> Iterator[tuple[str, object]]:
-    frames = np.stack([frame.y[150:290, 450:550] for frame, _ in zip(Recording(data() / VIEW, View()), range(22), strict=False)])
+    frames = np.stack(
+        [frame.y[150:290, 450:550] for frame, _ in zip(Recording(data() / VIEW, View()), range(22), strict=False)]
+    )
     for name, windows in (("100x140, the paper's", frames), ("50x70, the product's", frames[:, ::2, ::2].copy())):
         fixed = best_of(lambda w=windows: fixed_sthog(w[:-2], w[1:-1], w[2:]), 10) / 20
         floating = best_of(lambda w=windows: [float_sthog(*w[n : n + 3]) for n in range(20)], 3) / 20
-        yield f"one STHOG frame at {name}", f"{1e6 * fixed:.0f} us, float {1e6 * floating:.0f} us, {floating / fixed:.1f} times faster"
+        yield (
+            f"one STHOG frame at {name}",
+            f"{1e6 * fixed:.0f} us, float {1e6 * floating:.0f} us, {floating / fixed:.1f} times faster",
+        )
 
 
 def one_crop(args) -> Iterator[tuple[str, object]]:
-    for name, embedder in (("built-in", Embedder()), *([("--embedder", Embedder(args.embedder))] if args.embedder else [])):
+    for name, embedder in (
+        ("built-in", Embedder()),
+        *([("--embedder", Embedder(args.embedder))] if args.embedder else []),
+    ):
         crop = np.zeros((*embedder.size[::-1], 3), np.uint8)
         yield f"one crop, {name}", f"{1e3 * best_of(lambda e=embedder, c=crop: e([c]), 30):.2f} ms"
 
@@ -65,7 +73,9 @@ def frame_cost(args) -> Iterator[tuple[str, object]]:
             ffmpeg("-stream_loop", 2, "-i", f"{scratch}/1.y4m", f"{scratch}/3.y4m")
             costs = {}
             for name, system in systems.items():
-                once, thrice = (processor_time([*system, "run", f"a={scratch}/{n}.y4m", "--tracks", scratch]) for n in (1, 3))
+                once, thrice = (
+                    processor_time([*system, "run", f"a={scratch}/{n}.y4m", "--tracks", scratch]) for n in (1, 3)
+                )
                 costs[name] = 1e3 * (thrice - once) / (2 * FRAMES)
         ratio = f", 1/{costs['peer'] / costs['sthog']:.1f} of the peer's" if args.peer else ""
         yield f"a frame of the {scene}", ", ".join(f"{name} {cost:.2f} ms" for name, cost in costs.items()) + ratio
@@ -73,10 +83,17 @@ def frame_cost(args) -> Iterator[tuple[str, object]]:
 
 def large_frames(_args) -> Iterator[tuple[str, object]]:
     crowd = "split=6[a][b][c][d][e][f];[a][b][c]hstack=3[top];[d][e][f]hstack=3[bottom];[top][bottom]vstack"
-    for name, filters in (("1080p", "scale=1920:1080"), ("4K", "scale=3840:2160"), ("2304x1152 with about 35 people", crowd)):
+    for name, filters in (
+        ("1080p", "scale=1920:1080"),
+        ("4K", "scale=3840:2160"),
+        ("2304x1152 with about 35 people", crowd),
+    ):
         with tempfile.TemporaryDirectory() as scratch:
             ffmpeg("-ss", 10, "-t", 20, "-i", data() / VIEW, "-filter_complex", filters, f"{scratch}/v.y4m")
-            yield f"raw frames at {name}", subprocess.check_output([*OURS, "speed", f"{scratch}/v.y4m"], text=True).splitlines()[0]
+            yield (
+                f"raw frames at {name}",
+                subprocess.check_output([*OURS, "speed", f"{scratch}/v.y4m"], text=True).splitlines()[0],
+            )
 
 
 def daemon(_args) -> Iterator[tuple[str, object]]:
@@ -87,21 +104,56 @@ def daemon(_args) -> Iterator[tuple[str, object]]:
         for _ in range(3):
             code = "import sys, os, time, sthog.cli.main as m, sthog.edge.agent as a; a.Agent.feed = lambda *_: os._exit(0); m.main()"
             began = time.monotonic()
-            subprocess.run([sys.executable, "-c", code, "agent", *flags, data() / VIEW], check=True, env=os.environ | {"OPENBLAS_NUM_THREADS": "1"}, capture_output=True)
+            subprocess.run(
+                [sys.executable, "-c", code, "agent", *flags, data() / VIEW],
+                check=True,
+                env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
+                capture_output=True,
+            )
             starts.append(time.monotonic() - began)
         yield "agent, start to first frame", f"{sorted(starts)[1]:.2f} s"
         with sthog("matcher", "--broker", broker.url, "--store", f"{scratch}/site.db"):
             for size, rate in (("768x576", "1500k"), ("1920x1080", "4M")):
                 video = Path(scratch, f"{size}.mp4")
-                ffmpeg("-t", 40, "-i", data() / VIEW, "-s", size, "-vf", "setpts=0.7*PTS", "-r", 10, "-preset", "veryfast", "-bf", 0, "-g", 20, "-b:v", rate, video)
+                ffmpeg(
+                    "-t",
+                    40,
+                    "-i",
+                    data() / VIEW,
+                    "-s",
+                    size,
+                    "-vf",
+                    "setpts=0.7*PTS",
+                    "-r",
+                    10,
+                    "-preset",
+                    "veryfast",
+                    "-bf",
+                    0,
+                    "-g",
+                    20,
+                    "-b:v",
+                    rate,
+                    video,
+                )
                 source = rtsp.url.replace("//", "//viewer:plain@")
-                with rtsp.publisher(video), Link(broker.broker, ["sthog/site/events/+"]) as link, sthog("agent", *flags, source) as agent:
+                with (
+                    rtsp.publisher(video),
+                    Link(broker.broker, ["sthog/site/events/+"]) as link,
+                    sthog("agent", *flags, source) as agent,
+                ):
                     until(lambda: any(isinstance(news, Message) for news in link.news(0.1)), 60)
                     before = agent.processor_s
                     time.sleep(20)
-                    load, status = (agent.processor_s - before) / 20, Path(f"/proc/{agent.child.pid}/status").read_text()
+                    load, status = (
+                        (agent.processor_s - before) / 20,
+                        Path(f"/proc/{agent.child.pid}/status").read_text(),
+                    )
                 peak = int(status.split("VmHWM:")[1].split()[0]) / 1024
-                yield f"agent on RTSP, {size} at 10 fps", f"{load:.1%} of a core, {1 / load:.0f} cameras a core, peak {peak:.0f} MB"
+                yield (
+                    f"agent on RTSP, {size} at 10 fps",
+                    f"{load:.1%} of a core, {1 / load:.0f} cameras a core, peak {peak:.0f} MB",
+                )
 
 
 BENCHMARKS = [one_descriptor, one_crop, frame_cost, large_frames, daemon]

@@ -16,15 +16,29 @@ def commands(_args) -> Iterator[tuple[str, object]]:
                 for copy in range(times):
                     (camera / f"{copy}x{entry.name}").symlink_to(entry)
             for camera in ("west", "east"):
-                ffmpeg("-stream_loop", times - 1, "-i", data() / f"scenes/pets-halves/{camera}.mp4", "-c", "copy", f"{scratch}/{camera}.mp4")
+                ffmpeg(
+                    "-stream_loop",
+                    times - 1,
+                    "-i",
+                    data() / f"scenes/pets-halves/{camera}.mp4",
+                    "-c",
+                    "copy",
+                    f"{scratch}/{camera}.mp4",
+                )
             calls = {
                 "run": [f"{camera}={scratch}/{camera}.mp4" for camera in ("west", "east")],
                 "rank": [f"{scratch}/set/cam1", f"{scratch}/set/cam2"],
                 "eval": [f"{scratch}/set"],
                 "calibrate": [f"{scratch}/set", "--out", f"{scratch}/site.npz"],
             }
-            took = {name: processor_time([*OURS, name, *rest], may_refuse=name == "calibrate") for name, rest in calls.items()}
-        yield f"{times} times pets-halves and ward", ", ".join(f"{name} {seconds:.1f} s" for name, seconds in took.items())
+            took = {
+                name: processor_time([*OURS, name, *rest], may_refuse=name == "calibrate")
+                for name, rest in calls.items()
+            }
+        yield (
+            f"{times} times pets-halves and ward",
+            ", ".join(f"{name} {seconds:.1f} s" for name, seconds in took.items()),
+        )
 
 
 BENCHMARKS = [commands]

@@ -34,7 +34,10 @@ def record_distractors(describer: Describer) -> list[Report]:
         for path, picture in sorted(archived_pictures("viper.tar.xz", "cam_a"), key=lambda pair: pair[0])[:DISTRACTORS]:
             cv2.imwrite(f"{scratch}/{path.stem}.png", picture)
         # They are stills, but must be trusted as much as a whole track or they would distract nobody.
-        return [msgspec.structs.replace(r, clear_s=3) for r in describe_folder(Path(scratch), load_detector(), describer).values()]
+        return [
+            msgspec.structs.replace(r, clear_s=3)
+            for r in describe_folder(Path(scratch), load_detector(), describer).values()
+        ]
 
 
 def arrival_of(camera: str, report: Report, number: int) -> Arrival:
@@ -42,7 +45,9 @@ def arrival_of(camera: str, report: Report, number: int) -> Arrival:
     return Arrival(offset + report.path[-1].time, camera, 1, number, offset, report)
 
 
-def open_set(ward: dict[str, dict[str, Report]], distractors: list[Report], settings: Settings, probes_of=lambda person: True) -> list[tuple]:
+def open_set(
+    ward: dict[str, dict[str, Report]], distractors: list[Report], settings: Settings, probes_of=lambda person: True
+) -> list[tuple]:
     """For each probe: whether its person is in the gallery, whether a `match` was said, whether the likeliest
     candidate is right, and that candidate's probability. Each half of the people is left out in turn."""
     outcomes = []
@@ -51,7 +56,9 @@ def open_set(ward: dict[str, dict[str, Report]], distractors: list[Report], sett
         known += [("elsewhere", None, report) for report in distractors]
         with scratch_matcher(replace(settings, retention_s=1e9, gone_s=1e9)) as matcher:
             for number, (camera, _, report) in enumerate(known, 1):
-                matcher.gallery.put(Sighting(f"{boot_text(number)}-0", Record(camera, 1, 0, report, number, "new", closed=True)))
+                matcher.gallery.put(
+                    Sighting(f"{boot_text(number)}-0", Record(camera, 1, 0, report, number, "new", closed=True))
+                )
             matcher.store.database.run("UPDATE site SET person = ?", len(known))
             numbers = {person: number for number, (_, person, _) in enumerate(known, 1)}
             for number, (entry, report) in enumerate(ward[probes].items(), 1000):
@@ -63,19 +70,28 @@ def open_set(ward: dict[str, dict[str, Report]], distractors: list[Report], sett
                 said = next(event for event in events_of(matcher) if event.track.startswith(boot_text(number)))
                 if probes_of(person_of(entry)):
                     matched = said.type == "match"
-                    outcomes.append((true is not None, matched, (said.person if matched else best.person) == true, best.probability))
+                    outcomes.append(
+                        (true is not None, matched, (said.person if matched else best.person) == true, best.probability)
+                    )
     return outcomes
 
 
 def open_set_figures(outcomes: list[tuple]) -> dict[str, object]:
     present, matched, right, stated = np.array(outcomes, float).T
-    bands = {f"{low} to {high}": (stated >= low) & (stated < high + (high == 1)) for low, high in ((0.2, 0.8), (0.8, 0.97), (0.97, 1))}
+    bands = {
+        f"{low} to {high}": (stated >= low) & (stated < high + (high == 1))
+        for low, high in ((0.2, 0.8), (0.8, 0.97), (0.97, 1))
+    }
     return {
         "probes": len(outcomes),
         "matches_right": percent(matched @ right, matched.sum()),
         "true_matches_found": percent(matched @ right, present.sum()),
         "stated": {
-            name: {"probes": int(band.sum()), "said": percent(stated @ band, band.sum()), "right": percent(right @ band, band.sum())}
+            name: {
+                "probes": int(band.sum()),
+                "said": percent(stated @ band, band.sum()),
+                "right": percent(right @ band, band.sum()),
+            }
             for name, band in bands.items()
         },
     }
@@ -97,15 +113,23 @@ def record_passes(describer: Describer) -> dict[str, list[tuple[str, Report]]]:
     return passes
 
 
-def residents(passes: dict[str, list[tuple[str, Report]]], count: int, settings: Settings, trials: int = 10) -> float | None:
+def residents(
+    passes: dict[str, list[tuple[str, Report]]], count: int, settings: Settings, trials: int = 10
+) -> float | None:
     """The share of 50 passes decided rightly, from an empty store, when one of `count` people makes 90% of them."""
     right = 0
     for trial in range(trials):
         rng = np.random.default_rng(trial)
         home = np.roll(sorted(passes), trial)[:count]
         story = rng.permutation([home[0]] * 45 + [home[1 + n % (count - 1) if count > 1 else 0] for n in range(5)])
-        arrivals = [arrival_of(*passes[person][rng.integers(len(passes[person]))], n) for n, person in enumerate(story, 1)]
-        first = {e.track: e for e in reversed(replay(arrivals, replace(settings, retention_s=1e9, gone_s=1e9))) if e.type != "left"}
+        arrivals = [
+            arrival_of(*passes[person][rng.integers(len(passes[person]))], n) for n, person in enumerate(story, 1)
+        ]
+        first = {
+            e.track: e
+            for e in reversed(replay(arrivals, replace(settings, retention_s=1e9, gone_s=1e9)))
+            if e.type != "left"
+        }
         owners: dict[int | None, str] = {}
         for number, person in enumerate(story, 1):
             event = first[f"{boot_text(number)}-0"]

@@ -11,7 +11,7 @@ from pathlib import Path
 import httpx
 import numpy as np
 
-from sthog.cues.phase import phase_distance
+from sthog.cues.phase import phase_distances
 from sthog.matcher.announcer import Announcer
 from sthog.matcher.core import Settings
 from sthog.matcher.database import open_database
@@ -33,11 +33,16 @@ def gallery_of(size: int) -> tuple[float, float, int | None]:
     with scratch_matcher(Settings(gone_s=3600)) as matcher:
         for n in range(size):
             report = crowd.report(n // 2, n, 3000 * n / size, noise=NOISE)
-            matcher.gallery.put(Sighting(f"{n:016x}-0", Record(f"camera {n % 49}", 1, 0, report, n // 2 + 1, "new", closed=True)))
+            matcher.gallery.put(
+                Sighting(f"{n:016x}-0", Record(f"camera {n % 49}", 1, 0, report, n // 2 + 1, "new", closed=True))
+            )
         matcher.store.database.run("UPDATE site SET person = ?", size)
         megabytes = (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) / 1024
         people = range(7, size // 2, size // 200)
-        arrivals = [site.passes(f"camera {n % 49}", person, 3100 + n, cues=crowd.cues_of(person, size + n, noise=NOISE)) for n, person in enumerate(people)]
+        arrivals = [
+            site.passes(f"camera {n % 49}", person, 3100 + n, cues=crowd.cues_of(person, size + n, noise=NOISE))
+            for n, person in enumerate(people)
+        ]
         for arrival in arrivals:
             began = time.process_time()
             matcher.process([arrival], arrival.time)
@@ -45,22 +50,34 @@ def gallery_of(size: int) -> tuple[float, float, int | None]:
         if size > 10_000:
             return 1e3 * float(np.median(times)), megabytes, None
         gallery, scorer = matcher.gallery, matcher.gallery.scorer
-        probes, everyone = [gallery.sightings[t] for t in dict.fromkeys(e.track for e in events_of(matcher))], list(gallery.sightings.values())[:size]
+        probes, everyone = (
+            [gallery.sightings[t] for t in dict.fromkeys(e.track for e in events_of(matcher))],
+            list(gallery.sightings.values())[:size],
+        )
         for probe in probes:
             listed = [other for other in gallery.shortlist(probe, None) if other not in probes]
-            winners = [others[np.nansum(scorer.evidence(probe, others), 1).argmax()].person for others in (listed, everyone)]
+            winners = [
+                others[np.nansum(scorer.evidence(probe, others), 1).argmax()].person for others in (listed, everyone)
+            ]
             agreed += winners[0] == winners[1]
     return 1e3 * float(np.median(times)), megabytes, agreed
 
 
 def large_gallery(_args) -> Iterator[tuple[str, object]]:
-    probe, sequences = np.random.default_rng(0).random((30, 2520), np.float32), np.random.default_rng(1).random((500, 30, 2520), np.float32)
-    exhaustive = 1e3 * best_of(lambda: [phase_distance(probe, sequence, 15) for sequence in sequences], 1) * 20
+    probe, sequences = (
+        np.random.default_rng(0).random((30, 2520), np.float32),
+        np.random.default_rng(1).random((500, 30, 2520), np.float32),
+    )
+    exhaustive = (
+        1e3 * best_of(lambda: phase_distances(probe, sequences.reshape(-1, 2520), np.full(500, 30), 15), 1) * 20
+    )
     yield "exhaustive L2 phase distance, 10,000 tracks of 30 frames", f"{exhaustive:.0f} ms (20 times 500 tracks)"
     for size in (10_000, 100_000):
         with multiprocessing.get_context("spawn").Pool(1) as pool:  # a process of its own, to measure its memory
             took, megabytes, agreed = pool.apply(gallery_of, (size,))
-        more = f", {exhaustive / took:.0f} times faster, the same winner in {agreed} of 100" if agreed is not None else ""
+        more = (
+            f", {exhaustive / took:.0f} times faster, the same winner in {agreed} of 100" if agreed is not None else ""
+        )
         yield f"one decision among {size:,}", f"{took:.1f} ms, {megabytes:.0f} MB{more}"
 
 
@@ -74,15 +91,23 @@ def under_load(_args) -> Iterator[tuple[str, object]]:
                 until(lambda: swarm.done, 300)
             load = (matcher.processor_s - before) / 32
     middle, late = 1e3 * np.percentile(list(swarm.waits.values()), (50, 99))
-    yield "200 packets a second from 500 cameras", f"half within {middle:.0f} ms, 99% within {late:.0f} ms, {load:.0%} of a core"
+    yield (
+        "200 packets a second from 500 cameras",
+        f"half within {middle:.0f} ms, 99% within {late:.0f} ms, {load:.0%} of a core",
+    )
 
 
 def page(_args) -> Iterator[tuple[str, object]]:
     with tempfile.TemporaryDirectory() as scratch, Mosquitto(Path(scratch)) as broker:
-        with contextlib.closing(open_database(f"{scratch}/site.db")) as database, (store := Store(database)).transaction():
+        with (
+            contextlib.closing(open_database(f"{scratch}/site.db")) as database,
+            (store := Store(database)).transaction(),
+        ):
             announcer, report = Announcer(store), crowd.report(0, 0, time.time() - 86400, cues={})
             for n in range(50_000):
-                record = Record(f"camera {n % 20}", 1, n, report, n // 4 + 1, "match", origin=f"camera {n % 7}", transit=n % 50)
+                record = Record(
+                    f"camera {n % 20}", 1, n, report, n // 4 + 1, "match", origin=f"camera {n % 7}", transit=n % 50
+                )
                 for kind in ("match", "left"):
                     announcer.say(kind, Sighting(f"{n:016x}-1", record))
         with contextlib.closing(open_database(f"{scratch}/site.db")) as database:
@@ -90,12 +115,29 @@ def page(_args) -> Iterator[tuple[str, object]]:
             database.run("DELETE FROM records")
         port = unused_port()
         flags = ["--broker", broker.url, "--store", f"{scratch}/site.db", "--http", f"127.0.0.1:{port}"]
-        with sthog("matcher", *flags, port=port), httpx.Client(base_url=f"http://127.0.0.1:{port}", trust_env=False) as http:
-            paths = ("/", "/api/site", "/api/events", "/api/events?type=gone", "/api/people", "/api/people/77", "/api/links", "/metrics")
-            times = {path: max(http.get(path).raise_for_status().elapsed.total_seconds() for _ in range(5)) for path in paths}
+        with (
+            sthog("matcher", *flags, port=port),
+            httpx.Client(base_url=f"http://127.0.0.1:{port}", trust_env=False) as http,
+        ):
+            paths = (
+                "/",
+                "/api/site",
+                "/api/events",
+                "/api/events?type=gone",
+                "/api/people",
+                "/api/people/77",
+                "/api/links",
+                "/metrics",
+            )
+            times = {
+                path: max(http.get(path).raise_for_status().elapsed.total_seconds() for _ in range(5)) for path in paths
+            }
             export = http.get("/api/journeys.csv").elapsed.total_seconds()
     slowest = max(times, key=times.get)
-    yield "the page with 100,000 events", f"slowest {slowest} at {1e3 * times[slowest]:.0f} ms; all journeys as CSV {export:.1f} s"
+    yield (
+        "the page with 100,000 events",
+        f"slowest {slowest} at {1e3 * times[slowest]:.0f} ms; all journeys as CSV {export:.1f} s",
+    )
 
 
 def several_matchers(_args) -> Iterator[tuple[str, object]]:
@@ -108,18 +150,31 @@ def several_matchers(_args) -> Iterator[tuple[str, object]]:
         for count in (1, 2, 4):
             with contextlib.ExitStack() as stack:
                 broker, store = stack.enter_context(Mosquitto(Path(scratch))), postgres.new_database()
-                matchers = [stack.enter_context(sthog("matcher", "--broker", broker.url, "--store", store)) for _ in range(count)]
+                matchers = [
+                    stack.enter_context(sthog("matcher", "--broker", broker.url, "--store", store))
+                    for _ in range(count)
+                ]
                 swarm = Swarm(broker.broker, range(1000), 2100, 35)
                 until(lambda matchers=matchers: all("connected" in matcher.output for matcher in matchers), 60)
                 stack.enter_context(swarm)
                 time.sleep(7)
-                before, packets = np.array([database_s(), *(matcher.processor_s for matcher in matchers)]), len(swarm.waits)
+                before, packets = (
+                    np.array([database_s(), *(matcher.processor_s for matcher in matchers)]),
+                    len(swarm.waits),
+                )
                 time.sleep(28)
-                used = 1e3 * ([database_s(), *(matcher.processor_s for matcher in matchers)] - before) / (len(swarm.waits) - packets)
+                used = (
+                    1e3
+                    * ([database_s(), *(matcher.processor_s for matcher in matchers)] - before)
+                    / (len(swarm.waits) - packets)
+                )
                 until(lambda swarm=swarm: swarm.done, 120)
             alone = alone or used[1]
             busiest = f"busiest matcher {used[1:].max():.1f} ms a packet ({used[1:].max() / alone:.0%} of one alone)"
-            yield f"{count} on PostgreSQL, 1,000 cameras, 60 packets a second", f"{busiest}, database {used[0]:.1f} ms ({used[0] / used.sum():.0%} of all)"
+            yield (
+                f"{count} on PostgreSQL, 1,000 cameras, 60 packets a second",
+                f"{busiest}, database {used[0]:.1f} ms ({used[0] / used.sum():.0%} of all)",
+            )
 
 
 BENCHMARKS = [large_gallery, under_load, page, several_matchers]

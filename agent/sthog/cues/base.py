@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 import cv2
 import numpy as np
@@ -41,8 +41,7 @@ class Clip:
         return (change > least).view(np.uint8).reshape(self.windows.shape)
 
 
-@dataclass(frozen=True)
-class Description:
+class Description(NamedTuple):
     vector: Floats  # averaged over a track's clips by the agent, and centred by the matcher
     detail: Floats | None = None  # whatever else the cue compares; it comes from the track's longest clip
     weight: float = 1  # how much was seen: seconds, or crops
@@ -70,7 +69,7 @@ class Cue:
 
     def compare(self, probe: Description, others: Sequence[Description]) -> Floats:
         """One row of scores for each of `others`: higher is more alike, NaN is no opinion. Vectors come centred."""
-        vectors = np.stack([other.vector for other in others])
+        vectors = np.array([other.vector for other in others])
         lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors) * (probe.vector @ probe.vector))
         cosines: Floats = vectors @ probe.vector / (lengths + 1e-9)
         return cosines[:, None]

@@ -3,8 +3,10 @@
 import cv2
 import numpy as np
 
-from sthog.cues.base import WINDOW, Clip, Cue, Description
+from sthog.cues.base import Clip, Cue, Description
 from sthog.cues.histograms import BINS, COLUMNS, FULL, ROWS, cell_sums, normalise
+
+SAMPLES = (2 * COLUMNS, 4 * ROWS)
 
 
 class Colour(Cue):
@@ -15,9 +17,9 @@ class Colour(Cue):
     def describe(self, clip: Clip) -> Description | None:
         if not clip.colour or not len(clip.crops):
             return None
-        crops = np.vstack([cv2.resize(crop, WINDOW, interpolation=cv2.INTER_LINEAR_EXACT) for crop in clip.crops])
+        crops = np.vstack([cv2.resize(crop, SAMPLES, interpolation=cv2.INTER_LINEAR_EXACT) for crop in clip.crops])
         hue, saturation, value = cv2.split(cv2.cvtColor(crops, cv2.COLOR_BGR2HSV))
-        shape = (len(clip.crops), WINDOW[1], WINDOW[0])
+        shape = (len(clip.crops), SAMPLES[1], SAMPLES[0])
         hues = cell_sums(hue // (180 // BINS), saturation, shape)
         values = cell_sums(value // -(-256 // BINS), np.ones(value.shape), shape)
         cells = np.stack([normalise(hues), normalise(values)], -2).mean(0) / FULL

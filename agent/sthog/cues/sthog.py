@@ -6,10 +6,10 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from sthog.arrays import Floats, Ints, unit
+from sthog.arrays import Floats, Ints
 from sthog.cues.base import WINDOW, Clip, Cue, Description, inflate
 from sthog.cues.histograms import BINS, COLUMNS, FULL, LENGTH, ROWS, sthog
-from sthog.cues.phase import phase_distance
+from sthog.cues.phase import phase_distances
 
 RATE = 8  # descriptors a second, whatever the camera's own rate
 LAG_S = 0.14  # to the frames that the temporal gradient is taken between
@@ -76,14 +76,17 @@ class Sthog(Cue):
         return Description(steps[:LENGTH] * np.float32(TEMPLATE_STEP / FULL), sequence)
 
     def compare(self, probe: Description, others: Sequence[Description]) -> Floats:
-        templates = block_sums(np.stack([description.vector for description in (probe, *others)])) / (4 * SWING)
-        ours, *theirs = (
-            unit(d.detail + t) for d, t in zip((probe, *others), templates, strict=True) if d.detail is not None
-        )
-        runs = [min(RUN, len(ours), len(sequence)) for sequence in theirs]
-        distances = np.array(
-            [phase_distance(ours, s, run, self.norm) / run for s, run in zip(theirs, runs, strict=True)]
-        )
+        details = [description.detail for description in (probe, *others) if description.detail is not None]
+        lengths = np.array([len(detail) for detail in details])
+        frames = (block_sums(np.array([d.vector for d in (probe, *others)])) / (4 * SWING)).repeat(lengths, 0)
+        frames += np.concatenate(details)
+        frames *= 1 / np.sqrt(np.einsum("ij,ij->i", frames, frames) + 1e-12)[:, None]
+        ours, theirs, lengths = frames[: lengths[0]], frames[lengths[0] :], lengths[1:]
+        runs, distances = lengths.clip(max=min(RUN, len(ours))), np.empty(len(others))
+        for run in set(runs.tolist()):  # a short track is compared over as long a run as it has
+            own = runs == run
+            chosen = theirs if own.all() else theirs[own.repeat(lengths)]
+            distances[own] = phase_distances(ours, chosen, lengths[own], run, self.norm) / run
         # Under any norm, unrelated sequences score about 0 and equal ones 1, as cosines do.
-        unrelated = np.linalg.norm(ours.astype(np.float64), self.norm, axis=1).mean() * np.sqrt(2) + 1e-9
+        unrelated = np.linalg.norm(ours[0].astype(np.float64), self.norm) * np.sqrt(2) + 1e-9
         return np.column_stack([super().compare(probe, others), 1 - (distances / unrelated) ** 2])

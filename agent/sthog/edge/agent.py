@@ -84,5 +84,7 @@ def _may_be_someone_else(track: Track, embeddings: Floats) -> bool:
         return track.confirmed and bool(track.crossed)
     if track.likeness is None or not track.confirmed:
         return False
-    rivals = [unit(other.likeness) @ embeddings[0] + SURE_MARGIN for other in track.crossed if other.likeness is not None]
+    rivals = [
+        unit(other.likeness) @ embeddings[0] + SURE_MARGIN for other in track.crossed if other.likeness is not None
+    ]
     return bool(unit(track.likeness) @ embeddings[0] < max([LEAST_LIKENESS, *rivals]))

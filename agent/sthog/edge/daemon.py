@@ -11,12 +11,13 @@ from sthog.edge.health import Vitals
 from sthog.edge.live import LiveSource
 from sthog.edge.outbox import WINDOW
 from sthog.edge.uplink import Uplink
-from sthog.service import boot_time
+from sthog.service import Every, boot_time
 from sthog.wire.packet import Report
 
 Observer = Callable[[Frame], None]
 BLIND_S = 3.0  # with no frames for this long, the tracks are over
 PROMISE_S = 0.9
+TURN_S = 0.5
 FAREWELL_S = 2.0
 
 
@@ -63,7 +64,7 @@ def serve_recording(
     frames: Iterable[Frame], agent: Agent, uplink: Uplink, stop: threading.Event, observe: Observer
 ) -> None:
     """Nothing is dropped here: the agent waits whenever the matcher is waiting for a slower camera."""
-    vitals, latest = Vitals(agent, uplink, None), 0.0
+    vitals, latest, turn = Vitals(agent, uplink, None), 0.0, Every(TURN_S)
     with uplink.link:
         try:
             for frame in frames:
@@ -71,10 +72,9 @@ def serve_recording(
                     break
                 latest = frame.time
                 _send(_take(frame, agent, vitals, observe), latest, uplink)
-                uplink.exchange(latest)
-                vitals.publish()
-                while len(uplink.outbox) > WINDOW and not stop.is_set():
-                    uplink.exchange(latest, 0.05)
+                if len(uplink.outbox) >= WINDOW or turn():
+                    vitals.publish()
+                    _hand_over(uplink, latest, stop)
         finally:  # even when the file breaks off, what came before is delivered
             _send(agent.finish(), latest, uplink)
             vitals.publish(at_once=True)
@@ -82,6 +82,16 @@ def serve_recording(
             while (len(uplink.outbox) or not uplink.said_all) and time.monotonic() < deadline:
                 uplink.exchange(math.inf, 0.02)
                 deadline = min(deadline, time.monotonic() + FAREWELL_S) if stop.is_set() else deadline
+
+
+def _hand_over(uplink: Uplink, until: float, stop: threading.Event) -> None:
+    """Send, and stand by while the matcher works: threads that run at once waste time on Python's lock."""
+    uplink.exchange(until)
+    quiet_until = time.monotonic() + 0.25
+    while (
+        (waiting := len(uplink.outbox)) and (waiting >= WINDOW or time.monotonic() < quiet_until) and not stop.is_set()
+    ):
+        uplink.exchange(until, 0.05)
 
 
 def _take(frame: Frame, agent: Agent, vitals: Vitals, observe: Observer) -> list[Report]:

@@ -1,6 +1,6 @@
 """Turns clips into the cues of a report."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -28,8 +28,8 @@ class Describer:
     def embed(self, crops: Sequence[Pixels]) -> Floats:
         return self._embedder(crops) if self._embedder else np.empty((0, 0))
 
-    def describe(self, clip: Clip) -> Descriptions:
-        return {name: description for name, cue in self.cues.items() if (description := cue.describe(clip))}
+    def describe(self, clip: Clip, skip: Container[str] = ()) -> Descriptions:
+        return {name: made for name, cue in self.cues.items() if name not in skip and (made := cue.describe(clip))}
 
     def encode(self, clips: Sequence[Descriptions]) -> dict[str, CueData]:
         """Each cue's vector averaged over the clips, with the detail of the longest."""

@@ -12,7 +12,7 @@ from sthog.edge.network import Network
 from sthog.errors import UserError
 from sthog.models import builtin
 
-TILE_HEIGHT = 72
+TILE_HEIGHT = 64
 STRIDE = 8
 FLOOR = 0.25  # weaker boxes are no use even to a track that expects one
 SAME_BOX = 0.5  # intersection over union
@@ -55,11 +55,11 @@ class TileDetector:
     def __call__(self, frame: Frame, looks: list[Look]) -> Floats:
         widths = np.array([look.width for look in looks])
         ends = widths.cumsum()
-        strip = np.full((80, -(-ends[-1] // 16) * 16), GREY, np.float32)  # the network halves four times
+        strip = np.full((TILE_HEIGHT, -(-ends[-1] // 16) * 16), GREY, np.float32)  # the network halves four times
         for look, end in zip(looks, ends, strict=True):
             pixels = cut(frame.y, look.region, cv2.BORDER_CONSTANT)
-            strip[:TILE_HEIGHT, end - look.width : end] = resize(pixels, (look.width, TILE_HEIGHT))
-        output = self._network(strip[None, None])[0, :, : TILE_HEIGHT // STRIDE, : ends[-1] // STRIDE]
+            strip[:, end - look.width : end] = resize(pixels, (look.width, TILE_HEIGHT))
+        output = self._network(strip[None, None])[0, :, :, : ends[-1] // STRIDE]
         rows, columns = np.nonzero(output[0] > np.log(FLOOR / (1 - FLOOR)))
         found = output[:, rows, columns].T
         tile = ends.searchsorted(columns * STRIDE, "right")

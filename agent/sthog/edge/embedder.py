@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from sthog.arrays import Floats, Pixels, unit
@@ -28,8 +29,9 @@ class Embedder:
             raise UserError(f"{path} must turn a crop of even size into one vector of at most {LONGEST_VECTOR} values")
 
     def __call__(self, crops: Sequence[Pixels]) -> Floats:
-        planes = np.stack(crops)[..., ::-1].transpose(0, 3, 1, 2) * GAIN - OFFSET
+        planes = np.array([cv2.split(crop)[::-1] for crop in crops], np.float32) * GAIN - OFFSET
         size = self._batch or 1  # one at a time is as fast on one core, and keeps the arena small
-        planes = np.resize(planes, (-(-len(crops) // size) * size, *planes.shape[1:]))
+        if len(planes) % size:
+            planes = np.resize(planes, (len(planes) // size * size + size, *planes.shape[1:]))
         vectors = [self._network(planes[n : n + size]).reshape(size, -1) for n in range(0, len(planes), size)]
         return unit(np.nan_to_num(np.concatenate(vectors)[: len(crops)]))

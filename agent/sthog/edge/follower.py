@@ -34,7 +34,8 @@ class Follower:
         if self._motion.upheaval or frame.after_break:
             self._search_from = frame.time + SETTLE_S
         resting = frame.time - self._detected < 0.12 * (self.patience - 1)
-        due = [] if resting else self.tracker.due(frame.time)
+        # One run of the network for everyone costs less than one each, so only young tracks are seen to in between.
+        due = [] if resting else [track for track in self.tracker.due(frame.time) if fresh or track.hits < 3]
         looks = [look_for(track.box, min(track.doubt, 0.35)) for track in due]
         if fresh and not resting and frame.time >= self._search_from:
             explained = [track.box for track in self.tracker.tracks if not track.missed]

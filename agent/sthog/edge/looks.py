@@ -7,7 +7,7 @@ from sthog.edge.detector import STRIDE, TILE_HEIGHT, Look
 from sthog.edge.frame import Region
 from sthog.edge.motion import Motion
 
-PERSON_HEIGHT = 50  # in a tile
+PERSON_HEIGHT = 46  # in a tile
 SEARCH_WIDTH = 256  # of tile, a frame, for movement that no track explains
 LONGEST_PAUSE_S = 1.0
 # A blob is most often one person, but may be a limb of a larger one, or a crowd of smaller ones.
@@ -28,7 +28,7 @@ def look_for(box: Box, doubt: float) -> Look:
     """A look for someone expected in `box`, give or take `doubt` of their height."""
     left, top, right, bottom = box
     height = max(bottom - top, 0.8 * (right - left), 20)
-    return look_at((left + right) / 2, (top + bottom) / 2, height, right - left + height * (0.32 + 2 * doubt))
+    return look_at((left + right) / 2, (top + bottom) / 2, height, right - left + height * (0.24 + 2 * doubt))
 
 
 class Search:
@@ -44,7 +44,9 @@ class Search:
         for blob in self._motion.blobs(explained):
             cells = self._motion.cells(blob)
             tries = self._tries[cells] * (now - self._last[cells] < 3 * LONGEST_PAUSE_S)
-            if np.median(now - self._last[cells]) >= min(0.03 * (usual := float(tries.mean())) ** 2, LONGEST_PAUSE_S):
+            if np.minimum(now - self._last[cells], 2 * LONGEST_PAUSE_S).mean() >= min(
+                0.03 * (usual := float(tries.mean())) ** 2, LONGEST_PAUSE_S
+            ):
                 due.append((usual, blob[1] - blob[3], blob))
         looks: list[Look] = []
         for usual, _, blob in sorted(due):

@@ -6,7 +6,7 @@ import numpy as np
 from sthog.arrays import Box, Pixels
 from sthog.edge.frame import Frame, Region
 
-STEP_S = 0.12  # frames closer than this differ too little
+STEP_S = 0.19  # frames closer than this differ too little
 MEMORY_S = 4.0
 LEAST_CHANGE = 7  # grey levels
 UPHEAVAL = 0.6  # share of the picture that changes when the light or the camera does, not a person

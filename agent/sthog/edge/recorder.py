@@ -18,6 +18,9 @@ RUN_S = 2.8  # two gait periods and the frames on either side
 SHORTEST_RUN_S = 0.65
 MEMORY_S = 120  # a person who stays is described by what was seen this recently
 PATH_STEP_S = 0.45
+# By whether there is colour. Without it, it takes more looks to tell people apart.
+FIRST_CROPS = {True: (5, 0.27), False: (10, 0.2)}  # how many, and how many seconds apart
+ENOUGH_RUN_S = {True: 2.5, False: 6.0}
 CROP_MARGIN = 0.03
 
 
@@ -31,12 +34,16 @@ class Recorder:
         self._crops: list[Pixels] = []
         self._embeddings: list[Floats] = []
         self._clips: collections.deque[tuple[float, Descriptions]] = collections.deque(maxlen=12)
-        self._run_from = self._crop_from = self._previous = track.start
+        self._run_from = self._crop_from = self._clear_at = self._previous = track.start
         self._run_s = self._clear_s = 0.0
-        self._crop_count = 0
+        self._crop_count, self._seen_whole = 0, False
         self._heading = np.zeros(3)
         self._colour: bool | None = None
         self._height = track.height
+
+    @property
+    def _enough_s(self) -> float:
+        return ENOUGH_RUN_S[bool(self._colour)]
 
     @property
     def is_clear(self) -> bool:
@@ -48,6 +55,8 @@ class Recorder:
         """Whether a crop is due, and this very frame gives one worth embedding."""
         track = self.track
         sharp = self.is_clear and track.seen == track.time and track.hits > 1 and track.score > 0.45
+        # A head and shoulders coming in are unlike the whole person, so they serve only if no more ever shows.
+        sharp &= not track.at_edge or (not self._seen_whole and track.time - track.start > 1.5)
         due = track.time >= self._crop_from and (track.confirmed or track.travelled > 0.1)
         return sharp and (due or bool(track.crossed))
 
@@ -68,7 +77,11 @@ class Recorder:
             known = self.track.likeness
             self.track.likeness = embedding if known is None else 0.9 * known + embedding
         self._crop_count += 1
-        self._crop_from = self.track.time + (0.2 if self._crop_count < 6 else 0.9 if self._crop_count < 12 else 3)
+        self._seen_whole |= not self.track.at_edge
+        first, step = FIRST_CROPS[bool(self._colour)]
+        self._crop_from = self.track.time + (
+            step if self._crop_count < first else 1.2 if self._crop_count < first + 3 else 4
+        )
 
     def observe(self, frame: Frame, background: Pixels, *, colour: bool) -> None:
         track, step, self._previous = self.track, frame.time - self._previous, frame.time
@@ -89,8 +102,9 @@ class Recorder:
             self._heading += (
                 np.array([across, (1 - across) * (depth > 0), (1 - across) * (depth <= 0)]) * step * (track.pace > 0.1)
             )
-        elif self._crop_count:  # whatever hid the person may have brought someone else
-            self._crop_from = min(self._crop_from, frame.time + 0.3)
+            self._clear_at = frame.time
+        elif frame.time - self._clear_at > 0.45:  # whatever hid the person may have brought someone else
+            self._crop_from = frame.time
         running = clear and not track.at_edge and frame.time >= self._run_from
         if self._run and (not running or frame.after_break or frame.time - self._run[0].time > RUN_S):
             self._close_clip()
@@ -112,14 +126,14 @@ class Recorder:
         seconds = self._run[-1].time - self._run[0].time if self._run else 0
         if seconds >= SHORTEST_RUN_S and self.track.confirmed:
             self._run_s += seconds
-            self._run_from = self.track.time + (0 if self._run_s < 5 else min(self._run_s, 20))
+            self._run_from = self.track.time + (0 if self._run_s < self._enough_s else min(3 * self._run_s, 30))
         elif len(self._crops) < 4:
             self._run.clear()
             return
         self._clips.append((self.track.time, self._describe()))
         self._run, self._crops, self._embeddings = [], [], []
 
-    def _describe(self, *, with_run: bool = True) -> Descriptions:
+    def _describe(self, *, with_run: bool = True, whole: bool = True) -> Descriptions:
         run = self._run if with_run and self._run and self._run[-1].time - self._run[0].time >= SHORTEST_RUN_S else []
         times, embeddings, colour = (
             np.array([shot.time for shot in run]),
@@ -132,14 +146,19 @@ class Recorder:
         placement = align.place(run)
         pace = abs(placement.x[-1] - placement.x[0]) / placement.height.mean() / (times[-1] - times[0])
         clip = Clip(times, *align.windows(run, placement), self._crops, embeddings, colour, pace)
-        return self._describer.describe(clip)
+        # Gait costs most and says least, so one whole run of it is enough.
+        enough = not whole or any("gait" in earlier for _, earlier in self._clips)
+        return self._describer.describe(clip, ["gait"] if enough else [])
 
     def report(self, *, final: bool) -> Report:
         self.reports, self.reported = self.reports + 1, self.track.time
         while len(self._clips) > 1 and self.track.time - self._clips[0][0] > MEMORY_S:
             self._clips.popleft()
         # A run in progress is described again when whole, which is worth the cost only while little else is known.
-        clips = [*(clip for _, clip in self._clips), self._describe(with_run=self._run_s < (5 if final else 2))]
+        clips = [
+            *(clip for _, clip in self._clips),
+            self._describe(with_run=self._run_s < (self._enough_s if final else 2), whole=final),
+        ]
         path = [*self._opening, *self._lately]
         across, towards, away = (min(math.floor(100 * s / max(self._clear_s, 1e-9)) / 100, 1) for s in self._heading)
         return Report(

@@ -31,12 +31,14 @@ class Tracker:
             track.predict(time)
 
     def due(self, time: float) -> list[Track]:
-        """The tracks to detect again. Those that walk alone or stand still can wait."""
+        """The tracks to detect again. Those that stand alone can wait."""
 
         def interval(track: Track) -> float:
-            if track.crowded or track.hits < 6 or track.missed or track.at_edge:
-                return 0.11
-            return 0.45 if track.pace < 0.1 else 0.22
+            return (
+                0.55
+                if track.pace < 0.1 and track.hits > 3 and not (track.crowded or track.missed or track.at_edge)
+                else 0.11
+            )
 
         return [track for track in self.tracks if time - track.looked >= interval(track)]
 
@@ -101,7 +103,9 @@ class Tracker:
         width, height = frame.size
         boxes = np.array([track.box for track in self.tracks])
         union, covered = overlap(boxes, boxes)
-        real = np.array([track.confirmed or (track.hits >= 3 and track.trust >= CONFIRM_SCORE) for track in self.tracks]) & ~np.eye(len(boxes), dtype=bool)
+        real = np.array(
+            [track.confirmed or (track.hits >= 3 and track.trust >= CONFIRM_SCORE) for track in self.tracks]
+        ) & ~np.eye(len(boxes), dtype=bool)
         for track, share, (left, top, right, bottom) in zip(self.tracks, (covered * real).max(1), boxes, strict=True):
             track.crowded = bool(share > 0.2)
             track.at_side = bool(left < 2 + 0.02 * track.height or right > width - 2 - 0.02 * track.height)

@@ -28,11 +28,14 @@ class Uplink:
         boot: int,
         outbox: Outbox,
         clock: Callable[[], float] = boot_time,
+        *,
+        recorded: bool = False,
     ) -> None:
         self.topics, self.camera, self.boot, self.outbox = topics, camera, boot, outbox
         self.link = Link(
             broker, [topics.camera(camera, "acks"), topics.matcher("status")], topics.camera(camera, "status")
         )
+        self._recorded = recorded  # its times are a file's, and have nothing to do with the clock
         self.refused = 0
         self.connections = 0
         self.last_ping: Ping | None = None
@@ -68,7 +71,7 @@ class Uplink:
             self.link.publish(self._packets, payload)
         sequence, first_unsent = self.outbox.progress(self.boot)
         until, now = min(until, first_unsent), self._clock()
-        running_out = now - self._ticked >= TICK_S and not now + NOTICE_S < self._promised < now + 10
+        running_out = now - self._ticked >= TICK_S and (self._recorded or self._promised <= now + NOTICE_S)
         if echo or ((running_out or until == math.inf) and until > self._promised) or now - self._ticked >= 1:
             body = packet.encode_body(packet.Tick(self.camera, now, until, echo.clock if echo else None))
             self.link.publish(self._packets, packet.seal(self.boot, sequence, 0, body), qos=0)  # soon replaced

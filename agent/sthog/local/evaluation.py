@@ -27,7 +27,10 @@ def rank_figures(scorer: Scorer, probes: Mapping[str, Report], gallery: Mapping[
     centre_on(scorer, ours, theirs)
     scores, shares = tables(scorer, ours, theirs)
     same = np.equal.outer(*(np.array(list(map(person_of, names))) for names in (probes, gallery)))
-    overall, used = ranking(fused(scores, shares), same), [n for n in range(len(COLUMNS)) if not np.isnan(shares[..., n]).all()]
+    overall, used = (
+        ranking(fused(scores, shares), same),
+        [n for n in range(len(COLUMNS)) if not np.isnan(shares[..., n]).all()],
+    )
     # A cue's share is its part in the gap that the evidence opens between true and false pairs.
     gaps = np.nan_to_num(shares[same]).sum(0) / max(same.sum(), 1) - np.nan_to_num(shares[~same]).sum(0) / max(
         (~same).sum(), 1

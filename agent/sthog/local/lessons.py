@@ -15,9 +15,10 @@ from sthog.cues.activity import ActivityModel
 from sthog.cues.hog import hog
 from sthog.cues.posture import ANGLES, PostureModel
 from sthog.cues.stored import LABEL
-from sthog.edge.attributes import UNITS, Bursts, is_whole_person, posture_window
+from sthog.edge.agent import Agent
+from sthog.edge.attributes import UNITS, Attributes, Bursts, Watcher, is_whole_person, posture_window
+from sthog.edge.describer import Describer
 from sthog.edge.detector import Detector
-from sthog.edge.follower import Follower
 from sthog.edge.frame import Frame
 from sthog.edge.track import Track
 from sthog.edge.video import Recording
@@ -49,13 +50,35 @@ def lessons_in(folder: Path, fps: float) -> list[Lesson]:
     return [Lesson(entry.name, Recording(clip, View(), fps)) for entry in entries for clip in entries_in(entry)]
 
 
-def _sightings(clip: Recording, detector: Detector) -> Iterator[tuple[Frame, Track, bool]]:
-    follower = Follower(detector)
+class _Keeper(Watcher):
+    """Keeps all that a watcher would look at."""
+
+    def __init__(self) -> None:
+        super().__init__(None, None)
+        self.bursts, self.windows, self.confirmed = Bursts(None), dict[int, Pixels](), False
+
+    def observe(self, frame: Frame, track: Track, background: Pixels, *, clear: bool) -> None:
+        clear, self.confirmed = clear and is_whole_person(frame, track), track.confirmed
+        self.bursts.observe(frame, track, clear=clear)
+        if clear:
+            self.windows[frame.number] = posture_window(frame.y, track.box)
+
+
+class _Keepers(Attributes):
+    def __init__(self) -> None:
+        self.made: list[_Keeper] = []
+
+    def watcher(self) -> Watcher:
+        self.made.append(_Keeper())
+        return self.made[-1]
+
+
+def _people(clip: Recording, detector: Detector) -> list[_Keeper]:
+    keepers = _Keepers()
+    agent = Agent(detector, Describer((), None), keepers, updates=False)
     for frame in clip:
-        follower.step(frame)
-        for track in follower.tracker.tracks:
-            lost = track.looked - track.seen > 0.3
-            yield frame, track, is_whole_person(frame, track) and not (lost or track.crowded or track.at_side)
+        agent.feed(frame)
+    return [keeper for keeper in keepers.made if keeper.confirmed]
 
 
 def _progress(lessons: Sequence[Lesson]) -> Iterator[Lesson]:
@@ -72,24 +95,12 @@ def train_activity(lessons: Sequence[Lesson], detector: Detector) -> tuple[Activ
     """Also returns how many examples each label gave. Everyone in a clip is taken to do what its label says."""
     examples = []
     for label, clip in _progress(lessons):
-        tracks: dict[Track, Bursts] = collections.defaultdict(lambda: Bursts(None))
-        for frame, track, clear in _sightings(clip, detector):
-            tracks[track].observe(frame, track, clear=clear)
-        for units in (bursts.units() for track, bursts in tracks.items() if track.confirmed):
+        for units in (person.bursts.units() for person in _people(clip, detector)):
             stretches = [units[first : first + length] for first in range(0, len(units), 3) for length in (2, UNITS)]
             examples += [activity.Example(label, person_of(clip.path.name), stretch) for stretch in stretches]
     examples = examples[:: len(examples) // MOST_EXAMPLES + 1]
     counts = _counted(lessons, [example.label for example in examples])
     return activity.fit(examples), counts
-
-
-def _windows(clip: Recording, detector: Detector) -> list[dict[int, Pixels]]:
-    """For each person, by frame number."""
-    tracks: dict[Track, dict[int, Pixels]] = collections.defaultdict(dict)
-    for frame, track, clear in _sightings(clip, detector):
-        if clear:
-            tracks[track][frame.number] = posture_window(frame.y, track.box)
-    return [windows for track, windows in tracks.items() if track.confirmed]
 
 
 def _fit_posture(windows: Sequence[Pixels], targets: Floats) -> tuple[Floats, Floats]:
@@ -101,7 +112,7 @@ def train_posture_labels(lessons: Sequence[Lesson], detector: Detector) -> tuple
     """The labels are the user's; the angles, and so the stick figure, stay the built-in model's."""
     windows, labels = [], []
     for label, clip in _progress(lessons):
-        seen = [window for person in _windows(clip, detector) for window in person.values()]
+        seen = [window for person in _people(clip, detector) for window in person.windows.values()]
         windows += seen
         labels += [label] * len(seen)
     counts, given = _counted(lessons, labels), PostureModel.load(builtin("posture.npz"))
@@ -156,7 +167,7 @@ def train_posture_angles(
     given = [(Recording(clip, View(), fps), read_angles(table)) for clip, table in tables.items()]
     windows, targets = [], []
     for clip, angles in tqdm(given, "watching", unit="clip", leave=False, disable=None):
-        person = max(_windows(clip, detector), key=len, default={})
+        person = max((person.windows for person in _people(clip, detector)), key=len, default={})
         numbers = sorted(person.keys() & angles.keys())
         windows += [person[number] for number in numbers]
         targets += [angles[number] for number in numbers]

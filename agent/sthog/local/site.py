@@ -76,7 +76,14 @@ class Camera:
         return self.source.decoder.faults if isinstance(self.source, Recording) else 0
 
     def serve(self, broker: Broker, stop: threading.Event) -> None:
-        uplink = Uplink(broker, self._topics, self.name, self.boot, Outbox(retention_s=float("inf")))
+        uplink = Uplink(
+            broker,
+            self._topics,
+            self.name,
+            self.boot,
+            Outbox(retention_s=float("inf")),
+            recorded=isinstance(self.source, Recording),
+        )
         if isinstance(self.source, Recording):
             serve_recording(self.source, self._agent, uplink, stop, self._observe)
         else:

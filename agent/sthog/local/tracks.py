@@ -22,9 +22,8 @@ class BoxLog:
     def note(self, frame: Frame, tracks: Iterable[Track]) -> None:
         for track in tracks:
             if track.seen == frame.time and not track.sliver and track.hits > 1:
-                self._boxes.setdefault(track.number, array("f")).extend(
-                    (frame.number, *np.clip(track.box, 0, frame.size * 2))
-                )
+                inside = (min(max(edge, 0), side) for edge, side in zip(track.box, frame.size * 2, strict=True))
+                self._boxes.setdefault(track.number, array("f")).extend((frame.number, *inside))
 
     def rows(self, numbers: Mapping[str, int]) -> Floats:
         """Frame, number, left, top, width and height, with the frames between detections filled in."""

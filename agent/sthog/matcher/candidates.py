@@ -8,12 +8,13 @@ import numpy as np
 from sthog.arrays import Floats
 from sthog.matcher.gallery import RECENT_S, Gallery
 from sthog.matcher.sighting import Sighting
-from sthog.matcher.topology import Topology
+from sthog.matcher.topology import LONGEST_WALK_S, Topology
 
 RETURNING = 2.0  # the odds that a track is someone in the gallery, before anything is known of it
 WALK_ODDS = 20.0  # added by a gap that fits a known walk perfectly
 REJOIN_ODDS = 30.0  # added by starting just where and when a track broke off
 REJOIN_S = 5.0
+HOPELESS = 9.0  # log odds behind the best that no time or place can make up
 TYPICAL = 40  # people: how long the fitted odds are believed over what the gallery itself shows
 MOST_RARITY = 2.0
 AT_ONCE_S = 0.7  # a shorter overlap is a hand-over, or one track's last breath
@@ -45,7 +46,7 @@ def rejoin_fit(before: Sighting, after: Sighting) -> float:
     ahead = min(gap, 2) / max(t1 - t0, 0.5)
     # People who are hidden keep going or stop, so anywhere between the two will do.
     miss = min(math.hypot(x1 + share * ahead * (x1 - x0) - x, y1 + share * ahead * (y1 - y0) - y) for share in (0.3, 1))
-    spread = (0.3 + 0.2 * gap) * max(height, new_height)
+    spread = (0.3 + 0.2 * gap) * min(max(height, new_height), 0.4)
     return math.exp(-0.5 * (miss / spread) ** 2) / math.pow(1 + gap, 1.5)
 
 
@@ -75,7 +76,8 @@ class Judge:
         for person, own in rows.items():
             looks = pooled(evidence[own])
             candidate = Candidate(person, looks, looks, shares[own[evidence[own].argmax()]])
-            if self._add_context(candidate, probe, now):
+            hopeless = looks < max(evidence.max(), 0) - HOPELESS and person != probe.person
+            if not hopeless and self._add_context(candidate, probe, now):
                 found.append(candidate)
         found.sort(key=lambda candidate: (-candidate.log_odds, candidate.person))
         rarity = self._rarity(found)
@@ -99,8 +101,9 @@ class Judge:
         views = gallery.around(candidate.person, probe)
         if kept_apart([probe], gallery.people[candidate.person]):
             return False
-        for view in views:
-            if view.together_with(probe, now) > AT_ONCE_S:
+        together = [view.together_with(probe, now) for view in views]
+        for view, seconds in zip(views, together, strict=True):
+            if seconds > AT_ONCE_S:
                 (candidate.blockers if view.camera == probe.camera else candidate.at_once).append(view)
             elif view.start > probe.start:
                 after = after or view
@@ -109,13 +112,13 @@ class Judge:
         if any(blocker.record.verdict == "new" or blocker.record.apart for blocker in candidate.blockers):
             return False
         # The more people there are to be, the less likely each is; half the chance goes to those seen lately.
-        lately = any(view.together_with(probe, now) > -RECENT_S for view in views)
+        lately = max(together) > -RECENT_S
         odds = base = RETURNING / 2 * (1 / (len(gallery.people) + 1) + lately / (gallery.recent_people(now) + 1))
         for first, second in ((candidate.before, probe), (probe, after)):
-            if first and second:
+            if first and second and second.start - first.end < LONGEST_WALK_S:
                 (walk, possible), rejoin = self._topology.walk_odds(first, second), rejoin_fit(first, second)
                 odds = max(odds, base + WALK_ODDS * walk + REJOIN_ODDS * rejoin) * possible
-                candidate.rejoins |= second is probe and rejoin > 0.02
+                candidate.rejoins |= second is probe and rejoin > 0.03
         if candidate.at_once:
             places = [self._topology.at_once(view, probe) for view in candidate.at_once]
             place = min(places) if min(places) < -3 else max(places)

@@ -145,7 +145,10 @@ class Matcher:
         self._decided = now
         record.gone = False
         self._put(sighting)
-        self._identities.consider(sighting, now)
+        # Between a track's first seconds and its end, a sure decision is not worth going over again.
+        sure = earlier and earlier.report.clear_s > 3 and record.person and record.probability > 0.95
+        if sighting.report.final or not sure:
+            self._identities.consider(sighting, now)
         if sighting.report.final and not record.closed:
             self._close(sighting)
         self._announcer.save(sighting)

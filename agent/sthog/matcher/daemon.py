@@ -147,7 +147,9 @@ class MatcherService:
         self._reply(camera, Ping(boot_text(boot), self.now(), problem, time.time(), self.roster.usual_fingerprints))
 
     def _reply(self, camera: str, reply: Reply) -> None:
-        self.link.publish(self.topics.camera(camera, "acks"), msgspec.json.encode(reply))
+        self.link.publish(
+            self.topics.camera(camera, "acks"), msgspec.json.encode(reply), qos=0
+        )  # if lost, it is asked for again
 
     def _use_store(self, *, chores: bool) -> None:
         arrivals, settled = self._intake.ready(self.now(), BATCH), self._intake.settled(self.now())

@@ -8,7 +8,7 @@ from sthog.matcher.index import Index, best
 from sthog.matcher.scoring import Kind, Scorer
 from sthog.matcher.sighting import Sighting
 
-ALIKE, NEARBY, MOST_VIEWS = 12, 8, 3  # the shortlist: by looks, by time and place, and views of one person
+ALIKE, NEARBY, MOST_VIEWS = 8, 5, 3  # the shortlist: by looks, by time and place, and views of one person
 NEARBY_S = 30
 RECENT_S = 90
 KEPT_DECODED = 512

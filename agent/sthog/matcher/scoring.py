@@ -1,5 +1,6 @@
 """Compares sightings cue by cue, after taking each camera's mean out."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ from sthog.wire.packet import Report
 
 PRIOR_PEOPLE = 6  # the prior counts as this many people at first
 ENOUGH_PEOPLE = 20  # and for nothing from here on
+SHARED_BY_CAMERA, SHARED_BY_SITE = 0.4, 0.15  # about what strangers score under another site's prior
 WITHOUT_PRIOR = 4  # people needed before a cue that has no prior can be centred at all
 WALKING = {None, "unknown", "walking"}
 NOT_WALKING = 0.35  # the trust left to the gait cues for someone who runs, waves or stands; a judgement, not fitted
@@ -51,23 +53,33 @@ class Seen:
         self._descriptions = None
 
 
+def _own_share(people: int) -> float:
+    return min(people / (people + PRIOR_PEOPLE) * (1 + PRIOR_PEOPLE / ENOUGH_PEOPLE), 1)
+
+
 class Centres:
     """Each camera's mean over the people counted there, kept apart for colour and grey."""
 
     def __init__(self, priors: dict[str, Floats], *, by_camera: bool = True) -> None:
         self._priors, self._by_camera = priors, by_camera
         self._sums: dict[tuple[str | None, bool, Kind], tuple[int, Floats]] = {}
+        self._people: Counter[tuple[str, bool]] = Counter()
         self._cache: dict[tuple[str, bool, Kind], Floats] = {}
 
     def count(self, seen: Seen, sign: int = 1) -> None:
         """Count one sighting of a person, or with `sign` -1 take it back."""
         colour = seen.report.colour
+        self._people[seen.camera, colour] += sign
         for kind, description in seen.descriptions.items():
             self._cache.pop((seen.camera, colour, kind), None)
             for camera in (seen.camera,) if self._prior(kind, colour) is not None else (seen.camera, None):
                 people, total = self._sums.pop((camera, colour, kind), (0, np.zeros(kind.length)))
                 if people + sign:
                     self._sums[camera, colour, kind] = (people + sign, total + sign * description.vector)
+
+    def unsettled(self, seen: Seen) -> float:
+        """How much of its camera's centre is still the prior's."""
+        return 1 - _own_share(self._people[seen.camera, seen.report.colour] * self._by_camera)
 
     def _prior(self, kind: Kind, colour: bool) -> Floats | None:
         prior = self._priors.get(prior_key(kind.cue, kind.fingerprint, colour))
@@ -84,8 +96,7 @@ class Centres:
                 return None
             prior = total / people
         people, total = self._sums.get(key, (0, prior)) if self._by_camera else (0, prior)
-        own = min(people / (people + PRIOR_PEOPLE) * (1 + PRIOR_PEOPLE / ENOUGH_PEOPLE), 1)
-        centre = (prior + own * (total / max(people, 1) - prior)).astype(np.float32)
+        centre = (prior + _own_share(people) * (total / max(people, 1) - prior)).astype(np.float32)
         if built_in is not None:
             self._cache[key] = centre
         return centre
@@ -127,7 +138,10 @@ class Scorer:
             (r.clear_s, r.pixels, r.colour, *r.heading) for r in (probe.report, *(other.report for other in others))
         ]
         same_camera = np.array([other.camera == probe.camera for other in others], float)
-        return Comparison(scores, *_doubts(np.array(traits, float)), same_camera)
+        # Until the cameras' own means are known, their light and background make strangers alike.
+        unsettled = np.sqrt(self.centres.unsettled(probe) * np.array([self.centres.unsettled(o) for o in others]))
+        floor = (unsettled * np.where(same_camera, SHARED_BY_CAMERA, SHARED_BY_SITE))[:, None]
+        return Comparison((scores - floor) / (1 - floor), *_doubts(np.array(traits, float)), same_camera)
 
     def _project(self, descriptions: dict[Kind, Description]) -> Floats | None:
         metric = self.calibration.metric

@@ -56,6 +56,8 @@ class Sighting(Seen):
     def together_with(self, other: "Sighting", now: float) -> float:
         """Seconds in which both were in view; negative is the gap between them."""
         # An open track lasts until now, unless its agent has restarted since and will never close it.
-        restarted = self.camera == other.camera and self.id[:16] != other.id[:16]
-        ends = (s.end if s.record.closed or s.report.final or restarted else max(now, s.end) for s in (self, other))
-        return min(ends) - max(self.start, other.start)
+        if self.camera == other.camera and not other.id.startswith(self.id[:16]):
+            now = 0
+        ours = self.end if self.record.closed or self.report.final else max(now, self.end)
+        theirs = other.end if other.record.closed or other.report.final else max(now, other.end)
+        return min(ours, theirs) - max(self.start, other.start)

@@ -15,6 +15,7 @@ from sthog.matcher.sighting import Sighting
 
 MEMORY = 64  # transits of each link
 LONGEST_WALK_S = 600
+NO_WALKS = np.empty((0, 7))
 SAME_SPOT = 0.35  # heights of a person, between where one camera puts the feet and where the other does
 
 
@@ -56,27 +57,19 @@ class Route:
     def __init__(self) -> None:
         self.walks: dict[str, Transit] = {}
         self.pairings: dict[str, Transit] = {}
-        self._table: Floats | None = None
         self._mapping: Floats | None = None
         self._unfitted = 0
 
     def put(self, key: str, transit: Transit) -> list[str]:
         """Returns the keys that this pushes out."""
         kept = self.pairings if transit.seconds is None else self.walks
-        kept[key], self._table = transit, None
+        kept[key] = transit
         self._unfitted += transit.seconds is None
         return [oldest for oldest in list(kept)[:-MEMORY] if kept.pop(oldest)]
 
     def drop(self, key: str) -> None:
         self._unfitted += self.pairings.pop(key, None) is not None
         self.walks.pop(key, None)
-        self._table = None
-
-    @property
-    def table(self) -> Floats:
-        if self._table is None:
-            self._table = np.array([(t.seconds, *t.places[0]) for t in self.walks.values()]).reshape(-1, 7)
-        return self._table
 
     @property
     def mapping(self) -> Floats | None:
@@ -108,32 +101,54 @@ class Topology:
     def __init__(self, given: Mapping[frozenset[str], GivenLink]) -> None:
         self._given = given
         self._routes: dict[tuple[str, str], Route] = collections.defaultdict(Route)
-        self._route_of: dict[str, Route] = {}
+        self._pair_of: dict[str, tuple[str, str]] = {}
+        self._tables: dict[tuple[str, str], Floats] = {}
         self._neighbours: dict[str, set[str]] = collections.defaultdict(set)
         for pair in given:
             for camera in pair:
                 self._neighbours[camera] |= pair
 
     def __contains__(self, key: str) -> bool:
-        return key in self._route_of
+        return key in self._pair_of
 
     def put(self, key: str, transit: Transit | None) -> list[str]:
         """Learn a transit, or with None unlearn it. Returns the keys of those that it makes too old to keep."""
-        if route := self._route_of.pop(key, None):
-            route.drop(key)
+        if pair := self._pair_of.pop(key, None):
+            self._changed(pair).drop(key)
         if transit is None:
             return []
         self._neighbours[transit.source].add(transit.target)
         self._neighbours[transit.target].add(transit.source)
-        route = self._route_of[key] = self._routes[transit.source, transit.target]
-        return [old for old in route.put(key, transit) if self._route_of.pop(old)]
+        pair = self._pair_of[key] = (transit.source, transit.target)
+        return [old for old in self._changed(pair).put(key, transit) if self._pair_of.pop(old)]
+
+    def _changed(self, pair: tuple[str, str]) -> Route:
+        self._tables.pop(pair, None)
+        self._tables.pop(pair[::-1], None)
+        return self._routes[pair]
 
     def linked(self, camera: str) -> list[str] | None:
         """The cameras that people come here from, or None while too little is known to rule any out."""
-        known = sum(len(self._routes[other, camera].walks) for other in self._neighbours[camera])
+        known = sum(
+            len(route.walks) for other in self._neighbours[camera] if (route := self._routes.get((other, camera)))
+        )
         return (
             [camera, *self._neighbours[camera]] if known >= 10 or any(camera in pair for pair in self._given) else None
         )
+
+    def _walks(self, source: str, target: str) -> Floats:
+        """Rows of seconds, exit and entry, quickest first. A walk one way tells as much about the other."""
+        if (source, target) not in self._tables:
+            there, back = (
+                self._routes.get(pair, Route()).walks.values() for pair in ((source, target), (target, source))
+            )
+            rows = [(t.seconds, *t.places[0]) for t in there] + [
+                (t.seconds, *t.places[0][3:], *t.places[0][:3]) for t in back
+            ]
+            if not rows:
+                return NO_WALKS
+            self._tables[source, target] = np.array(sorted(rows))
+        return self._tables[source, target]
 
     def walk_odds(self, before: Sighting, after: Sighting) -> tuple[float, float]:
         """How well the gap fits a known walk, from 0 to 1, and a factor below 1 if it is quicker than any."""
@@ -143,26 +158,21 @@ class Topology:
             low, high = link.seconds
             fit = min(3 / (high - low + 3), 0.5) if low - 1 <= gap <= high + 1 else 0
             possible = 0.001 if gap < 0.6 * low - 1 else 1
-        there, back = (
-            self._routes.get(pair) for pair in ((before.camera, after.camera), (after.camera, before.camera))
-        )
-        # A walk in one direction tells as much about the other.
-        tables = [route.table[:, order] for route, order in ((there, range(7)), (back, [0, 4, 5, 6, 1, 2, 3])) if route]
-        if tables and len(table := np.concatenate(tables)):
+        if len(table := self._walks(before.camera, after.camera)):
             seconds, exits, entries = table[:, 0], table[:, 1:3], table[:, 4:6]
             same_exit = np.exp(-((exits - exit_[:2]) ** 2).sum(1) / (2 * (0.8 * exit_[2]) ** 2))
             same_entry = np.exp(-((entries - entry[:2]) ** 2).sum(1) / (2 * (0.8 * entry[2]) ** 2))
             spread = 0.8 + 0.2 * np.abs(seconds)
             same_time = np.exp(-0.5 * ((gap - seconds) / spread) ** 2) / spread
             fit = max(fit, float((same_exit * same_entry) @ same_time / (same_exit.sum() + 0.7)))
-            if len(table) >= 10 and before.camera != after.camera and gap < 0.4 * np.percentile(seconds, 10) - 1:
+            if len(table) >= 10 and before.camera != after.camera and gap < 0.4 * seconds[len(table) // 10] - 1:
                 possible = min(possible, 0.03)
         return fit, possible
 
     def at_once(self, a: Sighting, b: Sighting) -> float:
         """The log odds for one person that come from two cameras having them in view together."""
         a, b = sorted((a, b), key=lambda sighting: sighting.camera)
-        route, back = self._routes[a.camera, b.camera], self._routes[b.camera, a.camera]
+        route, back = (self._routes.get(pair, Route()) for pair in ((a.camera, b.camera), (b.camera, a.camera)))
         if (mapping := route.mapping) is not None:
             if not len(places := places_at_once(a, b)):
                 return 0
