@@ -27,7 +27,8 @@ POSED = 0.45  # the share whose arms are posed, since the capture seldom raises 
 
 class Sample(NamedTuple):
     window: Pixels
-    mask: Pixels
+    background: Pixels
+    mask: Pixels  # the renderer's own
     angles: Floats
 
 
@@ -55,10 +56,12 @@ def samples(subjects: Sequence[str], count: int, posed: float, seed: int) -> Ite
         scene, project = studio.Set(rng), studio.camera(rng, turn)
         picture, mask, box = scene.figure(pose, scene.looks(), project)
         box = studio.detected(box, studio.crown_of(pose, project), rng.random(), rng, 0.03)
+        empty = scene.shoot(np.zeros(mask.shape, np.float32), 0 * mask, (0, 0))
         if rng.random() < 0.2:  # the feet are out of the picture
-            picture = picture[: round(box[3] - rng.uniform(0, 0.25) * (box[3] - box[1]))]
+            rows = round(box[3] - rng.uniform(0, 0.25) * (box[3] - box[1]))
+            picture, empty = picture[:rows], empty[:rows]
         angles = angles_of(dict(zip(JOINTS, map(project, pose), strict=True)))
-        yield Sample(posture_window(picture, box), posture_window(mask, box), angles)
+        yield Sample(*(posture_window(plane, box) for plane in (picture, empty, mask)), angles)
 
 
 def blocks_of(some: Sequence[Sample]) -> Floats:

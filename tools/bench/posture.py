@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from sthog.arrays import Floats, Pixels
+from sthog.cues.base import Clip
 from sthog.cues.flow import words
 from sthog.cues.posture import ANGLES, PostureModel
 from sthog.edge.attributes import posture_window
@@ -15,16 +16,30 @@ from sthog.learn.activity import fit_codebook
 from sthog.learn.posture import block_axes, fit, regress
 from sthog.models import builtin
 from tools.attributes import weizmann
-from tools.attributes.posture import POSED, blocks_of, samples
+from tools.attributes.posture import POSED, Sample, blocks_of, samples
 
 HALVES = (("02", "07", "16", "39"), ("08", "13", "35", "86"))
 POINTS = 60
 PARTS = {"arms": ("arm",), "legs": ("thigh", "shin"), "body": ("",)}
 
 
+def subtracted(some: list[Sample]) -> list[Pixels]:
+    """By the gait cue's own rule, against the true background."""
+    clips = (Clip(np.zeros(1), s.window[None], s.background[None], [], np.empty(0), colour=False) for s in some)
+    return [cv2.morphologyEx(clip.foreground[0], cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8)) for clip in clips]
+
+
+SILHOUETTES = {
+    "shape contexts": subtracted,
+    "shape contexts, perfect masks": lambda some: [(sample.mask > 127).view(np.uint8) for sample in some],
+}
+
+
 def shape_contexts(mask: Pixels) -> Floats:
     """For points along the outline: where the others lie, in 12 directions by 5 distances."""
-    outlines = cv2.findContours((mask > 127).view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0]
+    outlines = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0]
+    if sum(map(len, outlines)) < 2:
+        return np.empty((0, 60), np.float32)
     outline = np.vstack(outlines)[:, 0] @ (1, 1j)
     points = outline[np.arange(POINTS) * len(outline) // POINTS]
     gaps = points - points[:, None]
@@ -33,7 +48,7 @@ def shape_contexts(mask: Pixels) -> Floats:
     return np.bincount(bins[gaps != 0], minlength=60 * POINTS).reshape(POINTS, 60).astype(np.float32)
 
 
-def held_out(figures: int = 8000, *, plain: bool = True) -> dict[str, object]:
+def held_out(figures: int = 16_000, *, plain: bool = True) -> dict[str, object]:
     """Each half of the subjects trains for the other. The poses that are tested are as captured."""
     errors, kept = collections.defaultdict(list), []
     for seed, (known, unseen) in enumerate((HALVES, HALVES[::-1])):
@@ -42,12 +57,15 @@ def held_out(figures: int = 8000, *, plain: bool = True) -> dict[str, object]:
             *((np.array([sample.angles for sample in some]), blocks_of(some)) for some in (train, test)), strict=True
         )
         asked = asked.reshape(len(test), -1)
-        codebook = fit_codebook(np.vstack([shape_contexts(sample.mask) for sample in train[:500]]), 100)
-        bags = [np.array([words(shape_contexts(sample.mask), codebook) for sample in some]) for some in (train, test)]
-        fitted = {
-            "block PCA": (asked, *fit(blocks, targets)),
-            "shape contexts": (bags[1], *regress(bags[0], targets, 0.01)),
-        }
+        fitted = {"block PCA": (asked, *fit(blocks, targets))}
+        for name, masks_of in SILHOUETTES.items():
+            known_masks, asked_masks = masks_of(train), masks_of(test)
+            codebook = fit_codebook(np.vstack([shape_contexts(mask) for mask in known_masks[:500]]), 100)
+            bags = [
+                np.array([words(shape_contexts(mask), codebook) for mask in some])
+                for some in (known_masks, asked_masks)
+            ]
+            fitted[name] = (bags[1], *regress(bags[0], targets, 0.1))
         if plain:
             fitted["plain HOG"] = (asked, *regress(blocks.reshape(figures, -1), targets))
         for name, (features, weights, biases) in fitted.items():
@@ -62,7 +80,7 @@ def held_out(figures: int = 8000, *, plain: bool = True) -> dict[str, object]:
 
 
 def arm_truth(masks: Pixels) -> list[str | None]:
-    """From the published silhouettes. Raised: a hand is level with the eyes or higher. Lowered: all is below the chest."""
+    """From the published silhouettes. Raised: a hand is at eye level or higher. Lowered: both are below the chest."""
     shapes = []
     for mask in masks > 0:
         up, across = np.nonzero(mask[::-1])

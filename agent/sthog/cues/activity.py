@@ -74,7 +74,7 @@ class ActivityModel:
             return stored.UNKNOWN
         scores = self.scores(units)
         second, best = np.sort(scores)[-2:]
-        return self.labels[scores.argmax()] if best > max(SURE_SCORE, second + SURE_LEAD) else stored.UNKNOWN
+        return self.labels[int(scores.argmax())] if best > max(SURE_SCORE, second + SURE_LEAD) else stored.UNKNOWN
 
     def save(self, path: Path) -> None:
         halved = {name: getattr(self, name).astype(np.float16) for name in ("codebook", "support")}

@@ -1,5 +1,6 @@
 """Local features of motion (Noguchi and Yanai): keypoints followed through consecutive intervals."""
 
+import itertools
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -64,11 +65,11 @@ def follow(glimpses: Sequence[Glimpse], most: int) -> Moves:
     if not len(places):
         return Moves(places, np.empty((0, 64), np.float32), np.empty(0), np.empty((0, INTERVALS, 2)))
     path, kept = [places], np.ones(len(places), bool)
-    for before, after in zip(glimpses, glimpses[1:], strict=False):
+    for before, after in itertools.pairwise(glimpses):
         reached, found, _ = cv2.calcOpticalFlowPyrLK(
             before.pixels, after.pixels, path[-1], path[-1].copy(), winSize=(8, 8), maxLevel=2, criteria=SEARCH
         )
-        path.append(reached)
+        path.append(np.asarray(reached, np.float32))
         kept &= found[:, 0] > 0
     travelled = np.stack(path, 2) + np.array([glimpse.corner for glimpse in glimpses]).T
     travelled -= travelled[..., :1].copy()

@@ -8,7 +8,7 @@ from sthog.cues.histograms import BINS, COLUMNS, ROWS, cell_sums
 
 WINDOW = (6 * COLUMNS, 6 * ROWS)
 BLOCKS, BLOCK = (ROWS - 2) * (COLUMNS - 2), 9 * BINS
-FLAT = 1500.0  # a block much weaker than this is not blown up to full length
+FLAT = 400.0  # a block much weaker than this is not blown up to full length
 
 
 def hog(windows: Pixels) -> Floats:

@@ -7,9 +7,11 @@ from functools import cache
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from sthog.arrays import Floats, Pixels, unit
 
+Complex = NDArray[np.complex64]
 SCALES = (1.2, 2.0, 3.2)  # pixels
 WEAKEST = 3.0  # determinant of the Hessian, in grey levels squared; a spot about 8 levels deep
 SAMPLES = 8  # along each side of a descriptor, 2 to a subregion
@@ -34,7 +36,7 @@ def detect(picture: Pixels, where: Pixels, most: int) -> tuple[Floats, Floats]:
 
 
 @cache
-def _grid() -> tuple[Floats, Floats, Floats]:
+def _grid() -> tuple[Complex, Floats, Floats]:
     """Sample places from -1 to 1 as x + iy, subregion by subregion; their weights; the sectors within 60 degrees."""
     steps = (np.arange(SAMPLES) + 0.5) * 2 / SAMPLES - 1
     places = (steps + 1j * steps[:, None]).reshape(4, 2, 4, 2).transpose(0, 2, 1, 3).ravel()
@@ -50,10 +52,10 @@ def describe(picture: Pixels, places: Floats, scales: Floats) -> tuple[Floats, F
     slopes = cv2.merge([cv2.Sobel(soft, -1, 1, 0), cv2.Sobel(soft, -1, 0, 1)])
     (grid, weights, windows), centres = _grid(), np.ascontiguousarray(places, np.float32).view(np.complex64)
 
-    def sample(reach: Floats) -> Floats:
+    def sample(reach: Floats | Complex) -> Complex:
         at = (centres + reach[:, None] * grid).astype(np.complex64).view(np.float32).reshape(len(places), -1, 2)
         found = cv2.remap(slopes, at, np.empty(0), cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-        weighted: Floats = found.view(np.complex64)[..., 0] * weights
+        weighted: Complex = found.view(np.complex64)[..., 0] * weights
         return weighted
 
     near = sample(3.5 * scales)

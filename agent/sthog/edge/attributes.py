@@ -124,7 +124,8 @@ class Watcher:
         if not (self._standing and self._place):
             return None
         angles = self._standing.estimate(self._windows[-1][1][None])[0]
-        return posture.stick_figure(angles) * self._place[2] + np.array(self._place[:2])
+        segments: Floats = posture.stick_figure(angles) * self._place[2] + np.array(self._place[:2])
+        return segments
 
 
 class Attributes:

@@ -16,7 +16,7 @@ from sthog.errors import UserError
 
 WORDS = 200
 SAMPLED = 15_000  # features that the codebook is fitted on
-MEASURE_WEIGHT = 1.5  # the spread of the measures against that of the words
+MEASURE_WEIGHT = 3.0  # the spread of the measures against that of the words
 WIDTHS, PENALTIES = (0.25, 0.5, 1.0), (3.0, 30.0)
 
 

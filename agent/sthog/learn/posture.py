@@ -6,7 +6,7 @@ from sklearn.linear_model import Ridge
 from sthog.arrays import Floats
 
 KEPT_VARIANCE = 0.9
-RIDGE = 4.0
+RIDGE = 15.0
 
 
 def block_axes(blocks: Floats, kept: float = KEPT_VARIANCE) -> list[Floats]:

@@ -55,7 +55,8 @@ def chi_square(a: Floats, b: Floats) -> float:
 
 def cut_up(frames: Iterable[Frame], longest: float, threshold: float = CUT) -> Iterator[Shot]:
     """A shot ends where the colours jump. A fixed camera has no cuts, so it also ends after `longest` seconds."""
-    shot, before, glimpses = None, np.empty(0), []
+    shot, glimpses = None, list[flow.Glimpse]()
+    before: Floats = np.empty(0)
     for frame in frames:
         picture = frame.bgr((0, 0, *frame.size), SIZE)
         now = colours(picture)
