@@ -22,7 +22,8 @@ def _models():
 
 @cache
 def _swing(variant: int) -> np.ndarray:
-    return np.random.default_rng(variant).laplace(0, 0.028, (LONGEST, BLOCK_LENGTH))
+    everyone, own = (np.random.default_rng(seed).laplace(0, 1, (LONGEST, BLOCK_LENGTH)) for seed in (99, variant))
+    return 0.028 * everyone + 0.008 * own
 
 
 def cues_of(person: int, take: int, *, noise: float = 0.6, colour: bool = True) -> dict[str, CueData]:

@@ -19,7 +19,7 @@ from sthog.matcher.scoring import Scorer, Seen
 from sthog.wire.replies import boot_text
 from tools.material import Scene, record_scenes, record_sets, recorded
 
-STIFFNESS = 1e-5
+STIFFNESS = 1e-4
 # The cues that a pair is shown with, and how often, so that the odds hold whichever of them a camera sends.
 CHOICES = {DEFAULT: 0.8, SCORES: 0.05, ("appearance",): 0.05, ("sthog",): 0.05, ("sthog", "gait", "colour"): 0.05}
 Group = list[Known]  # one population, seen by several cameras

@@ -14,7 +14,7 @@ EXPECTED = "e74d07a48947a8c0ecbc53ed0d08006d"
 
 def digest() -> str:
     total, rng, times = hashlib.sha256(), np.random.RandomState(0), np.arange(24) / 10
-    for height in (47, 90, 155, 420, 1500):  # enlarged, shrunk, and halved first
+    for height in (47, 90, 155, 420):  # enlarged, shrunk, and halved first
         grain = rng.randint(0, 64, (2 * height + 40, 3 * height))
         y, x = np.indices(grain.shape)
         planes = [

@@ -22,7 +22,7 @@ def grey(picture):
 
 def test_a_walker_gives_a_first_report_within_3_s_and_a_final_one_in_12_kb():
     truth = []
-    (first_at, first), (_, last) = reports(frames(Room().film([Walk(4, 0.5, depth=0.6)], 8, truth=truth)))
+    (first_at, first), (_, last) = reports(frames(Room().film([Walk(4, 0.5, depth=0.2)], 8, truth=truth)))
     assert first_at - truth[0][0] / 10 <= 3
     assert (first.final, last.final, first.track) == (False, True, last.track)
     assert set(last.cues) == {"sthog", "appearance", "gait", "colour"}

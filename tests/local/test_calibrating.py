@@ -9,7 +9,7 @@ from sthog.arrays import unit
 from sthog.cues.base import from_bytes, to_bytes
 from sthog.errors import UserError
 from sthog.learn.calibration import Calibration
-from sthog.local.calibrating import calibrate, install, installed, known_from_store
+from sthog.local.calibrating import Outcome, Result, calibrate, known_from_store
 from sthog.local.pairs import Known
 from sthog.matcher.collect import SPARE_S, begin_collecting, collecting
 from sthog.matcher.core import Matcher, Settings
@@ -79,14 +79,20 @@ def test_the_command_reports_installs_and_resets_and_a_running_matcher_follows(m
         assert bool(matcher.gallery.scorer.calibration.metric) == has_metric
 
 
-def test_a_model_that_is_no_better_is_not_installed(matcher, tmp_path):
-    best = calibrate(known_from_store(matcher.store), Calibration.load()).calibration
-    # On people as distinct as these, sharper weights are better than any fit that is held near them can be.
-    sharp = Calibration(type(best.fusion)(best.fusion.weights * 30, best.fusion.distrust), best.priors, best.metric)
-    install(matcher.store, sharp)
-    done = call("calibrate", "--store", tmp_path / "site.db")
-    assert (done.returncode, "nothing was changed" in done.stderr, "before" in done.stdout) == (1, True, True)
-    assert installed(matcher.store).to_bytes() == sharp.to_bytes()
+@pytest.mark.parametrize("after", [Result(89, 95, 0.1), Result(95, 89, 0.1), Result(95, 95, 0.3)])
+def test_a_model_that_is_worse_by_any_measure_is_no_better(after):
+    assert not Outcome(None, Result(90, 90, 0.2), after, 6, 3).is_better
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("name", "gains"), [("kth", True), ("ward", False)])
+def test_on_real_sightings_a_model_is_written_only_if_it_gains(data, tmp_path, name, gains):
+    done = call("calibrate", data / "rank" / name, "--out", tmp_path / "site.npz")
+    print(done.stdout)
+    assert "before" in done.stdout
+    assert (done.returncode == 0, (tmp_path / "site.npz").exists(), "nothing was changed" not in done.stderr) == (
+        gains,
+    ) * 3
 
 
 def test_collecting_ends_with_the_command_or_lapses_without_it(matcher, tmp_path):

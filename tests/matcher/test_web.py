@@ -61,7 +61,7 @@ def test_the_api_pages_filters_counts_corrects_and_erases(api):
         ["1", "hall"],
         ["2", "door"],
     ]
-    until(lambda: "sthog_packets_stored_total 3" in api.get("metrics").text)
+    until(lambda: "sthog_sightings 3" in api.get("metrics").text)
     assert "/api/people/{person}" in api.get("openapi.json").json()["paths"]
 
     track = api.get("api/people/1").json()["items"][0]["track"]

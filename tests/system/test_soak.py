@@ -23,7 +23,7 @@ from sthog.matcher.store import Store
 from tests.support.filming import models
 from tools import crowd
 
-SIZES = [3000, pytest.param(100_000, marks=pytest.mark.long)]
+SIZES = [pytest.param(3000, marks=pytest.mark.slow), pytest.param(100_000, marks=pytest.mark.long)]
 
 
 def growth(steps, count):

@@ -47,11 +47,11 @@ def features() -> np.ndarray:
     return np.array([feature(picture, bank) for _, picture in pictures]).reshape(2, -1, STRIPES * 28 * BINS)
 
 
-def trial(vectors: np.ndarray, seed: int, ridge: float) -> list[float]:
+def trial(vectors: np.ndarray, seed: int, axes: int) -> list[float]:
     order = np.random.default_rng(seed).permutation(vectors.shape[1])
     train, test = vectors[:, order[:200]], vectors[:, order[200:]]
     began = time.process_time()
-    projection = learn_projection(np.concatenate(train), np.tile(np.arange(200), 2), ridge=ridge)
+    projection = learn_projection(np.concatenate(train), np.tile(np.arange(200), 2), most_axes=axes)
     took = time.process_time() - began
     probes, gallery = test @ projection
     cmc = ranking(2 * probes @ gallery.T - (gallery**2).sum(1), np.eye(len(probes))).cmc
@@ -62,8 +62,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--splits", type=int, default=10)
     args, vectors = parser.parse_args(), features()
-    figures = np.mean([trial(vectors, seed, 1) for seed in range(args.splits)], 0).round(1).tolist()
-    print(json.dumps(dict(zip(("rank1", "rank5", "rank10", "rank20", "train_s"), figures, strict=True))))
+    variants = {
+        "as published": (vectors, 400),
+        "within 50 principal axes": (vectors, 50),
+        "the same, on square roots": (np.sqrt(vectors), 50),
+    }
+    for name, (own, axes) in variants.items():
+        figures = np.mean([trial(own, seed, axes) for seed in range(args.splits)], 0).round(1).tolist()
+        print(
+            f"{name:28}", json.dumps(dict(zip(("rank1", "rank5", "rank10", "rank20", "train_s"), figures, strict=True)))
+        )
 
 
 if __name__ == "__main__":

@@ -11,9 +11,9 @@ from sthog.cues.catalogue import SCORES
 
 COLUMNS = (*SCORES, "site")  # the last is the score of a site's own metric
 DOUBTS = ("short", "small", "turned", "unaligned")  # each from 0 to about 1
-KNEE = 0.45  # clothes change, so a low score says less against than a high one says for
-PRIOR_LOG_ODDS = -4.0  # decisions are made among many candidates, so that is where the fit must be right
-TERMS = 4  # offset, slope, extra slope past the knee, offset within one camera
+KNEE = 0.5  # clothes change, so a low score says less against than a high one says for
+PRIOR_LOG_ODDS = -5.0  # decisions are made among many candidates, so that is where the fit must be right
+TERMS = 4  # the even point, the slope, the extra slope past the knee, and the even point's rise within one camera
 
 
 class Comparison(NamedTuple):
@@ -32,27 +32,28 @@ class Comparison(NamedTuple):
         return Comparison(*(part[np.asarray(rows)] for part in self))
 
 
-def _terms(pairs: Comparison) -> Floats:
-    scores = np.nan_to_num(pairs.scores)
-    same_camera = np.broadcast_to(pairs.same_camera[:, None], scores.shape)
-    terms: Floats = np.stack([np.ones_like(scores), scores, (scores - KNEE).clip(0), same_camera], -1)
-    return terms * ~np.isnan(pairs.scores)[..., None]
-
-
 @dataclass(frozen=True)
 class Fusion:
+    """Each cue is evidence against below its even point and for above it, so the shares can be shown to people."""
+
     weights: Floats  # colour and grey x COLUMNS x TERMS
     distrust: Floats  # COLUMNS x DOUBTS: how fast each doubt fades each cue
 
     @classmethod
     def plain(cls) -> "Fusion":
-        return cls(np.tile([-0.3, 2, 0, 0], (2, len(COLUMNS), 1)), np.zeros((len(COLUMNS), len(DOUBTS))))
+        return cls(np.tile([0.3, 2, 0, 0], (2, len(COLUMNS), 1)), np.zeros((len(COLUMNS), len(DOUBTS))))
+
+    def parts(self, pairs: Comparison) -> tuple[Floats, Floats, Floats, Floats, Floats]:
+        """Pairs x COLUMNS each: the trust, the two slopes, and the score past the even point and past the knee."""
+        even, slope, extra, shift = self.weights[pairs.grey.astype(int)].transpose(2, 0, 1)
+        absent = np.isnan(pairs.scores)
+        scores, trust = np.where(absent, 0, pairs.scores), np.exp(-pairs.doubts @ self.distrust.T) * ~absent
+        return trust, slope, extra, scores - even - shift * pairs.same_camera[:, None], np.maximum(scores - KNEE, 0)
 
     def evidence(self, pairs: Comparison) -> Floats:
         """Pairs x COLUMNS. A pair's row sums to its evidence."""
-        plain = (_terms(pairs) * self.weights[pairs.grey.astype(int)]).sum(-1)
-        shares: Floats = plain * np.exp(-pairs.doubts @ self.distrust.T)
-        return shares
+        trust, slope, extra, past_even, past_knee = self.parts(pairs)
+        return trust * (slope * past_even + extra * past_knee)
 
 
 def log_loss(evidence: Floats, same: Floats, weights: Floats) -> float:
@@ -69,25 +70,28 @@ def fit_fusion(pairs: Comparison, same: Floats, weights: Floats, start: Fusion, 
     from scipy.optimize import minimize  # noqa: PLC0415 (the matcher itself starts without it)
     from scipy.special import expit  # noqa: PLC0415
 
-    terms, grey = _terms(pairs), pairs.grey.astype(int)
     origin = np.r_[start.weights.ravel(), start.distrust.ravel()]
-    firmness = (
-        stiffness * np.r_[np.broadcast_to([1, 0.1, 0.1, 1], start.weights.shape).ravel(), np.ones(start.distrust.size)]
-    )
+    # A change of 0.1 in an even point matters as much as one of 3 in a slope.
+    scales = np.r_[np.broadcast_to([0.1, 3, 3, 0.1], start.weights.shape).ravel(), np.ones(start.distrust.size)]
 
     def unpack(values: Floats) -> Fusion:
         split = start.weights.size
         return Fusion(values[:split].reshape(start.weights.shape), values[split:].reshape(start.distrust.shape))
 
-    def objective(values: Floats) -> tuple[float, Floats]:
-        fusion = unpack(values)
-        trust = np.exp(-pairs.doubts @ fusion.distrust.T)
-        shares = np.einsum("nkt,nkt->nk", terms, fusion.weights[grey]) * trust
+    def objective(moved: Floats) -> tuple[float, Floats]:
+        trust, slope, extra, past_even, past_knee = unpack(origin + moved * scales).parts(pairs)
+        shares = trust * (slope * past_even + extra * past_knee)
         error = weights * (expit(shares.sum(1) + PRIOR_LOG_ODDS) - same)
-        by_weight = [np.einsum("nk,nkt->kt", trust * (error * (grey == mode))[:, None], terms) for mode in (0, 1)]
-        gradient = np.r_[np.ravel(by_weight), -((shares.T * error) @ pairs.doubts).ravel()]
-        moved = values - origin
-        return log_loss(shares.sum(1), same, weights) + float(firmness @ moved**2), gradient + 2 * firmness * moved
+        by_term = (-slope, past_even, past_knee, -slope * pairs.same_camera[:, None])
+        by_mode = np.array([error * (1 - pairs.grey), error * pairs.grey])
+        by_weight = np.stack([by_mode @ (trust * term) for term in by_term], -1)
+        gradient = np.r_[by_weight.ravel(), -((shares.T * error) @ pairs.doubts).ravel()]
+        loss = log_loss(shares.sum(1), same, weights) + stiffness * float(moved @ moved)
+        return loss, gradient * scales + 2 * stiffness * moved
 
-    bounds = [(None, None), (0.02, None), (0, None), (None, None)] * (2 * len(COLUMNS)) + [(0, 4)] * start.distrust.size
-    return unpack(minimize(objective, origin, jac=True, method="L-BFGS-B", bounds=bounds, options={"maxiter": 200}).x)
+    limits = np.array([(0, 0.6), (0.02, 99), (0, 99), (0, 0.3)] * (2 * len(COLUMNS)) + [(0, 4)] * start.distrust.size)
+    bounds = (limits - origin[:, None]) / scales[:, None]
+    best = minimize(
+        objective, np.zeros(len(origin)), jac=True, method="L-BFGS-B", bounds=bounds, options={"maxiter": 300}
+    )
+    return unpack(origin + best.x * scales)

@@ -110,13 +110,21 @@ def _learn_column(pairs: _Pairs, ridge: float, tolerance: float) -> tuple[Floats
 
 
 def learn_projection(
-    features: Floats, people: Ints, group: int | None = 2, ridge: float = 1, most_columns: int = 100
+    features: Floats,
+    people: Ints,
+    group: int | None = 2,
+    ridge: float = 1,
+    most_columns: int = 100,
+    most_axes: int = 400,
 ) -> Floats:
-    """A matrix P such that `x @ P` keeps one person's vectors close. `group` None gives one centre a person."""
+    """A matrix P such that `x @ P` keeps one person's vectors close. `group` None gives one centre a person.
+
+    With more of the data's principal axes than it has pairs, a few columns fit those pairs perfectly and little else.
+    """
     # The answer lies in the span of the data, which is far smaller than the feature.
     centred = features.astype(np.float64) - features.mean(0)
     _, strengths, basis = np.linalg.svd(centred, full_matrices=False)
-    basis = basis[strengths > 1e-8 * strengths[0]][:400]
+    basis = basis[strengths > 1e-8 * strengths[0]][:most_axes]
     pairs = _Pairs(centred @ basis.T, people, group)
     tolerance, last = TOLERANCE * pairs.valid.sum(), np.log(2) * pairs.valid.sum()
     columns: list[Floats] = []

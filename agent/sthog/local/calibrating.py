@@ -23,7 +23,7 @@ from sthog.matcher.store import Store
 FEWEST_PEOPLE = 9  # seen more than once
 MOST_PEOPLE, MOST_VIEWS = 300, 8
 SURE = 0.95
-RIDGE, MOST_COLUMNS = 0.02, 32  # the ridge is for each sighting
+RIDGE, MOST_AXES = 1, 48
 STIFFNESS = 0.02  # for one person's worth of data
 
 
@@ -86,9 +86,11 @@ def _metric(group: list[Known], scorer: Scorer) -> dict[str, Floats]:
     people = np.unique([person for person, _ in rows], return_inverse=True)[1]
     if len(set(people)) < 2 or np.bincount(people).max() < 2:
         return {}
+    features = np.array([row for _, row in rows])
     projection = learn_projection(
-        np.array([row for _, row in rows]), people, ridge=RIDGE * len(rows), most_columns=MOST_COLUMNS
+        features, people, ridge=RIDGE, most_columns=MOST_AXES, most_axes=min(len(rows) // 2, MOST_AXES)
     )
+    projection /= (features @ projection).std(0) + 1e-9  # or the first few columns would be all that a cosine sees
     parts = np.split(projection.astype(np.float32), np.cumsum([kind.length for kind in kinds])[:-1])
     return dict(zip(map(metric_key, kinds), parts, strict=True))
 
@@ -117,7 +119,7 @@ def calibrate(group: list[Known], current: Calibration) -> Outcome:
         # A metric looks perfect on its own people, so its weight is fitted on each half under the other's metric.
         comparison, same = joined(pairs_of(first, _metric(second, scorer)) + pairs_of(second, _metric(first, scorer)))
         weights = current.fusion.weights.copy()
-        weights[:, -1] = 0
+        weights[:, -1] = Fusion.plain().weights[:, -1]
         learners = len(people) - len(people[2::3])
         fusion = fit_fusion(
             comparison, same, balanced(same), replace(current.fusion, weights=weights), STIFFNESS / learners

@@ -15,8 +15,8 @@ WALK_ODDS = 20.0  # added by a gap that fits a known walk perfectly
 REJOIN_ODDS = 30.0  # added by starting just where and when a track broke off
 REJOIN_S = 5.0
 HOPELESS = 9.0  # log odds behind the best that no time or place can make up
-TYPICAL = 40  # people: how long the fitted odds are believed over what the gallery itself shows
-MOST_RARITY = 2.0
+TYPICAL = 20  # people: how long the fitted odds are believed over what the gallery itself shows
+MOST_RARITY = 3.0
 AT_ONCE_S = 0.7  # a shorter overlap is a hand-over, or one track's last breath
 
 
@@ -72,15 +72,14 @@ class Judge:
         for row, other in enumerate(others):
             if other.person is not None:
                 rows.setdefault(other.person, []).append(row)
-        found = []
-        for person, own in rows.items():
-            looks = pooled(evidence[own])
+        found, by_person = [], {person: pooled(evidence[own]) for person, own in rows.items()}
+        for (person, looks), own in zip(by_person.items(), rows.values(), strict=True):
             candidate = Candidate(person, looks, looks, shares[own[evidence[own].argmax()]])
             hopeless = looks < max(evidence.max(), 0) - HOPELESS and person != probe.person
             if not hopeless and self._add_context(candidate, probe, now):
                 found.append(candidate)
         found.sort(key=lambda candidate: (-candidate.log_odds, candidate.person))
-        rarity = self._rarity(found)
+        rarity = self._rarity(list(by_person.values()))
         for candidate in found:
             candidate.log_odds += rarity
         total = np.logaddexp.reduce([0, *(candidate.log_odds for candidate in found)])
@@ -88,12 +87,13 @@ class Judge:
             candidate.probability = math.exp(candidate.log_odds - total)
         return found, dict(zip(others, evidence.tolist(), strict=True))
 
-    def _rarity(self, found: list[Candidate]) -> float:
+    def _rarity(self, looks: list[float]) -> float:
         """Strangers look like the people in the gallery. If few of those resemble the probe, few strangers will."""
-        ratios = np.exp(np.sort([candidate.looks for candidate in found]).clip(max=20))[:-1]
-        unscored = len(self._gallery.people) - len(found)
-        alike = ratios.sum() + (min(unscored, 3 * len(found)) * np.median(ratios) if len(ratios) else unscored)
-        return float(np.clip(math.log((TYPICAL + len(self._gallery.people)) / (TYPICAL + 1 + alike)), 0, MOST_RARITY))
+        ratios, people = np.exp(np.sort(looks).clip(max=20))[:-1], len(self._gallery.people)
+        if not len(ratios):
+            return 0
+        unscored = min(people - len(looks), 5 * len(looks)) * ratios[len(ratios) // 3]  # they trail off from the list
+        return min(max(math.log((TYPICAL + people) / (TYPICAL + 1 + ratios.sum() + unscored)), 0), MOST_RARITY)
 
     def _add_context(self, candidate: Candidate, probe: Sighting, now: float) -> bool:
         """Returns False if the probe cannot be this person."""

@@ -13,7 +13,7 @@ from sthog.matcher.store import Store
 from sthog.matcher.topology import LONGEST_WALK_S, Topology, Transit, places_at_once
 from sthog.wire.events import Origin, Reason
 
-MATCH, LAST_MATCH = 0.9, 0.75  # the probability that a match needs, and what will do once the track is over
+MATCH, LAST_MATCH = 0.9, 0.65  # the probability that a match needs, and what will do once the track is over
 NEW, LAST_NEW = 0.85, 0.5
 NEW_AMONG_MODELS = 0.98  # while cameras run different models, and the strongest cue may be missing
 REVISE = 2.0  # the log odds by which an alternative must beat a published decision
