@@ -17,7 +17,7 @@ from tools.attributes import studio, weizmann
 from tools.attributes.mocap import RATE
 from tools.attributes.motions import HIPS, motion_of
 
-CLIPS = {"walking": 300, "running": 200, "standing": 100, "waving": 130, "bending": 110, "jumping": 50, UNKNOWN: 130}
+CLIPS = {"walking": 460, "running": 200, "standing": 100, "waving": 130, "bending": 110, "jumping": 50, UNKNOWN: 130}
 WEIZMANN = {"walk": "walking", "run": "running", "bend": "bending", "wave1": "waving", "wave2": "waving"}
 WEIZMANN |= {"jack": "jumping", "jump": "jumping", "pjump": "jumping"}  # skipping and galloping sideways are left out
 PAINTINGS = 3  # of each silhouette sequence

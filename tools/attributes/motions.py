@@ -58,8 +58,8 @@ def _span(label: str, rng: Generator) -> np.ndarray:
 
 
 def _walking(rng: Generator) -> np.ndarray:
-    if rng.random() < 0.15:  # the demo's own walk, which can also stroll
-        stride = figure.Stride(1.75, rng.uniform(0.95, 1.4), rng.uniform(0.22, 0.46), rng.uniform(0.05, 0.55))
+    if rng.random() < 0.3:  # the demo's own walk, which can also stroll
+        stride = figure.Stride(1.75, rng.uniform(0.95, 1.4), rng.uniform(0.22, 0.5), rng.uniform(0.05, 0.55))
         poses = np.array([[figure.walking(stride, time)[name] for name in JOINTS] for time in TIMES])
         return poses + np.outer(TIMES, (0, 0, stride.speed))[:, None]
     subject = rng.choice(WALKERS)

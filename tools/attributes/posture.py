@@ -10,8 +10,7 @@ from numpy.random import Generator
 from tqdm import tqdm
 
 from sthog.arrays import Floats, Pixels
-from sthog.cues.hog import hog
-from sthog.cues.posture import PostureModel, angles_of
+from sthog.cues.posture import PostureModel, angles_of, describe
 from sthog.edge.attributes import posture_window
 from sthog.learn.posture import fit
 from sthog.local.figure import SIDES
@@ -22,6 +21,7 @@ from tools.attributes.motions import faced_forward, pose_arm
 SUBJECTS = ("02", "07", "08", "13", "16", "35", "39", "86")
 VARIED = ("02", "13", "86")  # the others only walk, and are drawn a third as often
 FIGURES = 30_000
+BLIND = 0.2  # the share whose background is not known, as after a change of light
 POSED = 0.45  # the share whose arms are posed, since the capture seldom raises or spreads them
 
 
@@ -55,17 +55,23 @@ def samples(subjects: Sequence[str], count: int, posed: float, seed: int) -> Ite
             pose, turn = _posed(pose, rng), rng.normal(0, 0.6) + np.pi * rng.integers(2)
         scene, project = studio.Set(rng), studio.camera(rng, turn)
         picture, mask, box = scene.figure(pose, scene.looks(), project)
+        if rng.random() < 0.25:  # someone else, beside and behind
+            aside = rng.uniform((0.25, -0.9, 0), (0.6, 0.2, 0)) * (box[3] - box[1]) * (rng.choice([-1, 1]), 1, 0)
+            other = faced_forward(some[rng.integers(len(some)), None])[0]
+            both = scene.figure(other, scene.looks(), lambda p, see=project, aside=aside: see(p) + aside)[0]
+            picture = np.where(mask > 100, picture, both)
         box = studio.detected(box, studio.crown_of(pose, project), rng.random(), rng, 0.03)
         empty = scene.shoot(np.zeros(mask.shape, np.float32), 0 * mask, (0, 0))
         if rng.random() < 0.2:  # the feet are out of the picture
             rows = round(box[3] - rng.uniform(0, 0.25) * (box[3] - box[1]))
             picture, empty = picture[:rows], empty[:rows]
         angles = angles_of(dict(zip(JOINTS, map(project, pose), strict=True)))
-        yield Sample(*(posture_window(plane, box) for plane in (picture, empty, mask)), angles)
+        window = posture_window(picture, empty if rng.random() > BLIND else None, box)
+        yield Sample(window, posture_window(empty, None, box)[0], posture_window(mask, None, box)[0], angles)
 
 
 def blocks_of(some: Sequence[Sample]) -> Floats:
-    return np.vstack([hog(sample.window[None]) for sample in some])
+    return np.vstack([describe(sample.window[None]) for sample in some])
 
 
 def main() -> None:

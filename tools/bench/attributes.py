@@ -1,4 +1,4 @@
-"""The built-in attribute models through `sthog run` on KTH, and what they add to the agent's processor time."""
+"""The built-in attribute models through `sthog run` on KTH and PETS, and what they add to the agent's processor time."""
 
 import argparse
 import collections
@@ -59,6 +59,12 @@ def actions() -> dict[str, dict[str, int]]:
     return {clip.stem: collections.Counter(event["activity"] for event in some) for clip, some in events.items()}
 
 
+def street() -> dict[str, dict[str, int]]:
+    """PETS, at 7 fps: people walk or stand about, often side by side, and nobody holds their arms up."""
+    events = [event for some in events_of(sorted(data().glob("scenes/pets-halves/*.mp4"))).values() for event in some]
+    return {name: collections.Counter(event[name] for event in events) for name in NAMES}
+
+
 def cost(clips: list[Path], rounds: int = 3) -> dict[str, float]:
     """From decoding to reports; the least of some rounds, taken in turn."""
     models, spent = (load_detector(), Describer(DEFAULT, None)), collections.defaultdict(list)
@@ -76,7 +82,8 @@ def cost(clips: list[Path], rounds: int = 3) -> dict[str, float]:
 
 def main() -> None:
     argparse.ArgumentParser(description=__doc__).parse_args()
-    print(json.dumps(walks()), json.dumps(actions()), sep="\n", flush=True)
+    for figures in (walks, actions, street):
+        print(json.dumps(figures()), flush=True)
     for pattern in ("scenes/pets-halves/east.mp4", "rank/kth/outdoor/*.mp4", "papers/kth-actions/*.mp4"):
         print(json.dumps({pattern: cost(sorted(data().glob(pattern)))}))
 

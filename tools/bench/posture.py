@@ -25,7 +25,7 @@ PARTS = {"arms": ("arm",), "legs": ("thigh", "shin"), "body": ("",)}
 
 def subtracted(some: list[Sample]) -> list[Pixels]:
     """By the gait cue's own rule, against the true background."""
-    clips = (Clip(np.zeros(1), s.window[None], s.background[None], [], np.empty(0), colour=False) for s in some)
+    clips = (Clip(np.zeros(1), s.window[:1], s.background[None], [], np.empty(0), colour=False) for s in some)
     return [cv2.morphologyEx(clip.foreground[0], cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8)) for clip in clips]
 
 
@@ -106,7 +106,7 @@ def arms_on_strips(model: PostureModel) -> dict[str, dict[str, float]]:
     }
     right = collections.defaultdict(list)
     for take in (take for take in weizmann.strips() if take[:2] in truths):
-        rows = model.estimate(np.stack([posture_window(frame, weizmann.STRIP_BOX) for frame in take.frames]))
+        rows = model.estimate(np.stack([posture_window(frame, None, weizmann.STRIP_BOX) for frame in take.frames]))
         for row, truth in zip(rows, truths[take[:2]], strict=True):
             if truth:
                 right[truth].append((model.label(row[None]) == "arms raised") == (truth == "raised"))

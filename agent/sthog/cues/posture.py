@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from sthog.arrays import Floats, Pixels, unit
@@ -20,7 +21,22 @@ DEEP = 6  # the first bones also have a depth; that of the others follows from l
 ANGLES = (*(f"{bone}_{kind}" for kind in ("lift", "side") for bone in BONES), *(f"{b}_depth" for b in BONES[:DEEP]))
 LENGTHS = np.array([0.17, 0.17, 0.17, 0.17, 0.245, 0.245, 0.245, 0.245, 0.3])  # in heights of the person
 TALL, ABOVE = 1.3, 0.22  # the window's height and its room above the box, in heights of the box
-RAISED, SPREAD, STRIDE = 0.03, 0.17, 0.19  # wrist above shoulder, wrist beside shoulder, between ankles; in heights
+HELD = 3  # looks in a row that must agree on the arms, since a passer-by behind can pass for one
+CHANGED = 12  # grey levels
+TRUNK = np.s_[15:80, 23:37]  # of a window, from head to feet
+LEVEL, SPREAD, STRIDE = 0.05, 0.17, 0.19  # wrist above shoulder, wrist beside shoulder, between ankles; in heights
+
+
+def describe(windows: Pixels) -> Floats:
+    """HOG blocks of n x 2 windows: each picture and its background, whose edges would pass for arms.
+
+    The trunk always votes, since the background holds whoever has stood there since the camera started.
+    """
+    pictures, backgrounds = (windows[:, part].reshape(-1, hog.WINDOW[0]) for part in (0, 1))
+    changed = (cv2.absdiff(pictures, backgrounds) > CHANGED).view(np.uint8)
+    keep = cv2.dilate(changed, np.ones((3, 3), np.uint8)).reshape(windows[:, 0].shape)
+    keep[:, TRUNK[0], TRUNK[1]] = 1
+    return hog.hog(windows[:, 0], keep)
 
 
 def angles_of(joints: Mapping[str, Floats]) -> Floats:
@@ -45,11 +61,13 @@ def _bones(angles: Floats) -> Floats:
 def label_of(angles: Floats) -> str:
     """From the rows of the last second or so. The arms count as they are now; the legs pass each other in a stride."""
     bones = _bones(angles)
-    wrists = (bones[-2:, 0:2] + bones[-2:, 2:4]).mean(0)
+    wrists = bones[-HELD:, 0:2] + bones[-HELD:, 2:4]
     ankles = bones[:, 4:6, 0] + bones[:, 6:8, 0]
-    if wrists[:, 1].min() < -RAISED:
+    up, out = -wrists[..., 1], (wrists[..., 0] * (-1, 1) > SPREAD).all(1, keepdims=True)
+    raised = up > np.where(out, LEVEL, 0)  # arms that are stretched out may be a little above level
+    if raised.all(0).any():
         return "arms raised"
-    if min(-wrists[0, 0], wrists[1, 0]) > SPREAD:
+    if (raised | out).all(0).any():
         return "arms spread"
     return "striding" if (ankles[:, 1] - ankles[:, 0]).max() > STRIDE else "standing"
 
@@ -77,13 +95,11 @@ class PostureModel:
     biases: Floats
 
     def estimate(self, windows: Pixels) -> Floats:
-        rows: Floats = hog.hog(windows).reshape(len(windows), -1) @ self.weights + self.biases
+        rows: Floats = describe(windows).reshape(len(windows), -1) @ self.weights + self.biases
         return rows
 
     def label(self, rows: Floats) -> str:
-        if not len(rows):
-            return stored.UNKNOWN
-        return self.labels[rows[-4:, len(ANGLES) :].mean(0).argmax()] if self.labels else label_of(rows)
+        return self.labels[rows[-HELD:, len(ANGLES) :].mean(0).argmax()] if self.labels else label_of(rows)
 
     def save(self, path: Path) -> None:
         stored.write(path, "posture", **vars(self) | {"weights": self.weights.astype(np.float16)})

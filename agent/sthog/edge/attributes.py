@@ -13,6 +13,7 @@ import numpy as np
 
 from sthog.arrays import Box, Floats, Pixels
 from sthog.cues import activity, flow, hog, posture
+from sthog.cues.stored import UNKNOWN
 from sthog.edge.frame import Frame, cut, resize
 from sthog.edge.track import Track
 from sthog.models import builtin
@@ -79,11 +80,22 @@ def is_whole_person(frame: Frame, track: Track) -> bool:
     return not (track.at_edge and track.box[3] > frame.size[1] - 2)
 
 
-def posture_window(plane: Pixels, box: Box) -> Pixels:
+def posture_window(plane: Pixels, background: Pixels | None, box: Box) -> Pixels:
+    """The picture and the background round a box. With no background, everything differs from it."""
     tall = box[3] - box[1]
     height, width = (max(round(posture.TALL * tall * side / hog.WINDOW[1]), 2) for side in hog.WINDOW[::-1])
     left, top = round((box[0] + box[2] - width) / 2), round(box[1] - posture.ABOVE * tall)
-    return resize(cut(plane, (left, top, left + width, top + height)), hog.WINDOW)
+    region = (left, top, left + width, top + height)
+    person = resize(cut(plane, region), hog.WINDOW)
+    scene = person ^ 128 if background is None else resize(cut(background, region), hog.WINDOW)
+    # Beyond the picture the edge is drawn out into streaks like arms, so there the two are made alike.
+    scale, pair = hog.WINDOW[1] / height, np.array([person, person])
+    inside = tuple(
+        slice(max(round(-start * scale), 0), max(round((side - start) * scale), 0))
+        for start, side in zip((top, left), plane.shape, strict=True)
+    )
+    pair[1][inside] = scene[inside]
+    return pair
 
 
 class Watcher:
@@ -96,15 +108,14 @@ class Watcher:
         self._place: tuple[float, float, float] | None = None
 
     def observe(self, frame: Frame, track: Track, background: Pixels, *, clear: bool) -> None:
-        """The background goes unused: it holds whoever has stood still since the camera started."""
         clear = clear and is_whole_person(frame, track)
         if self._doing:
             self._bursts.observe(frame, track, clear=clear)
         if self._standing:
             self._place = (track.x, track.y, track.height) if clear else None
             if clear and (not self._windows or frame.time - self._windows[-1][0] >= POSTURE_STEP_S):
-                self._windows.append((frame.time, posture_window(frame.y, track.box)))
-                while frame.time - self._windows[0][0] > POSTURE_MEMORY_S:
+                self._windows.append((frame.time, posture_window(frame.y, background, track.box)))
+                while len(self._windows) > posture.HELD and frame.time - self._windows[0][0] > POSTURE_MEMORY_S:
                     self._windows.popleft()
 
     @property
@@ -116,7 +127,11 @@ class Watcher:
         if not self._standing:
             return None
         windows = [window for _, window in self._windows]
-        return self._standing.label(self._standing.estimate(np.stack(windows)) if windows else np.empty(0))
+        return (
+            self._standing.label(self._standing.estimate(np.stack(windows)))
+            if len(windows) >= posture.HELD
+            else UNKNOWN
+        )
 
     @property
     def figure(self) -> Floats | None:

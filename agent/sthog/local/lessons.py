@@ -12,8 +12,7 @@ from tqdm import tqdm
 
 from sthog.arrays import Floats, Pixels
 from sthog.cues.activity import ActivityModel
-from sthog.cues.hog import hog
-from sthog.cues.posture import ANGLES, PostureModel
+from sthog.cues.posture import ANGLES, PostureModel, describe
 from sthog.cues.stored import LABEL
 from sthog.edge.agent import Agent
 from sthog.edge.attributes import UNITS, Attributes, Bursts, Watcher, is_whole_person, posture_window
@@ -61,7 +60,7 @@ class _Keeper(Watcher):
         clear, self.confirmed = clear and is_whole_person(frame, track), track.confirmed
         self.bursts.observe(frame, track, clear=clear)
         if clear:
-            self.windows[frame.number] = posture_window(frame.y, track.box)
+            self.windows[frame.number] = posture_window(frame.y, background, track.box)
 
 
 class _Keepers(Attributes):
@@ -105,7 +104,7 @@ def train_activity(lessons: Sequence[Lesson], detector: Detector) -> tuple[Activ
 
 def _fit_posture(windows: Sequence[Pixels], targets: Floats) -> tuple[Floats, Floats]:
     step = len(windows) // MOST_WINDOWS + 1
-    return posture.fit(np.vstack([hog(window[None]) for window in windows[::step]]), targets[::step])
+    return posture.fit(np.vstack([describe(window[None]) for window in windows[::step]]), targets[::step])
 
 
 def train_posture_labels(lessons: Sequence[Lesson], detector: Detector) -> tuple[PostureModel, dict[str, int]]:
