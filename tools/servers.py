@@ -110,7 +110,8 @@ class Mosquitto(Process):
         port = port or unused_port()
         lines = [
             "user root" * AS_ROOT,
-            f"listener {port} 127.0.0.1\nset_tcp_nodelay true\nmax_queued_messages 20000" * listener,
+            f"listener {port} 127.0.0.1" * listener,
+            "set_tcp_nodelay true\nmax_queued_messages 20000" * listener,
             settings,
         ]
         (config := folder / f"mosquitto-{port}.conf").write_text("\n".join(lines) + "\n")
@@ -124,7 +125,8 @@ class Mediamtx(Process):
     def __init__(self, folder: Path, password: str = "plain") -> None:
         port = unused_port()
         (config := folder / "mediamtx.yml").write_text(
-            f"rtspAddress: 127.0.0.1:{port}\nrtspTransports: [tcp]\nrtmp: false\nhls: false\nwebrtc: false\nsrt: false\n"
+            f"rtspAddress: 127.0.0.1:{port}\nrtspTransports: [tcp]\n"
+            "rtmp: false\nhls: false\nwebrtc: false\nsrt: false\n"
             "authInternalUsers:\n- user: any\n  permissions: [{action: publish}]\n"
             f"- user: viewer\n  pass: '{password}'\n  permissions: [{{action: read}}]\npaths:\n  all_others:\n"
         )
@@ -133,8 +135,10 @@ class Mediamtx(Process):
 
     def publisher(self, video: Path) -> Process:
         """Plays the video to the server again and again, in real time."""
-        flags = "-v error -re -stream_loop -1 -i".split()
-        return Process(program("ffmpeg"), *flags, video, *"-c copy -f rtsp -rtsp_transport tcp".split(), self.url)
+        flags = ["-v", "error", "-re", "-stream_loop", "-1", "-i"]
+        return Process(
+            program("ffmpeg"), *flags, video, *["-c", "copy", "-f", "rtsp", "-rtsp_transport", "tcp"], self.url
+        )
 
 
 class Postgres(Process):
@@ -185,7 +189,8 @@ class Nats(Process):
         routes = ", ".join(f"nats://127.0.0.1:{other}" for other in cluster_ports)
         (config := folder / f"{name}.conf").write_text(
             f'server_name: {name}\nlisten: 127.0.0.1:{unused_port()}\njetstream {{ store_dir: "{folder / name}" }}\n'
-            f"cluster {{ name: site, listen: 127.0.0.1:{cluster_port}, routes: [{routes}] }}\nmqtt {{ listen: 127.0.0.1:{port} }}\n"
+            f"cluster {{ name: site, listen: 127.0.0.1:{cluster_port}, routes: [{routes}] }}\n"
+            f"mqtt {{ listen: 127.0.0.1:{port} }}\n"
         )
         super().__init__(program("nats-server"), "-c", config, port=port)
         self.url, self.broker = f"mqtt://127.0.0.1:{port}", Broker("127.0.0.1", port)

@@ -1,5 +1,6 @@
 import json
 import logging
+import threading
 import time
 
 from sthog.edge.address import Address
@@ -14,7 +15,6 @@ from sthog.service import FewRepeats, boot_time
 from sthog.wire.topics import Topics
 from tests.support.filming import models
 from tests.support.subscriber import Subscriber
-import threading
 
 
 def test_a_throttled_box_sheds_detection_first_keeps_up_and_says_so(mosquitto, clips):

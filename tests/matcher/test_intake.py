@@ -73,7 +73,7 @@ def test_a_clone_is_named_and_refused_but_a_restart_is_not():
     assert intake.problems(4) == []
     for now, boot in ((5, 3), (6, 2)):
         intake.add(tick("door", now, boot=boot), now)
-    with pytest.raises(RefusedError, match="duplicate camera.*'door'"):
+    with pytest.raises(RefusedError, match=r"duplicate camera.*'door'"):
         intake.add(sighted("door", 1, 6, boot=3), 6)
     intake.add(sighted("door", 1, 6, boot=2), 6)
     assert [arrival.boot for arrival in intake.ready(9, 9)] == [2]

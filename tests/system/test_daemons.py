@@ -73,7 +73,8 @@ def test_an_agent_on_a_mute_camera_feeds_the_watchdog_reports_it_down_and_obeys_
 
 
 def test_the_agent_needs_none_of_the_matchers_libraries_and_turns_telemetry_off():
-    code = "import sys, os, sthog.cli.agent, sthog.cli.doctor, sthog.cli.speed; print(os.environ['ORT_DISABLE_TELEMETRY'], *sys.modules)"
+    code = "import sys, os, sthog.cli.agent, sthog.cli.doctor, sthog.cli.speed\n"
+    code += "print(os.environ['ORT_DISABLE_TELEMETRY'], *sys.modules)"
     bare = {name: value for name, value in os.environ.items() if name != "ORT_DISABLE_TELEMETRY"}
     switch, *modules = subprocess.check_output([sys.executable, "-c", code], env=bare, text=True).split()
     assert switch == "1"

@@ -17,7 +17,7 @@ from sthog.local.labels import person_of
 from sthog.local.ranking import at_camera, centre_on, fused, tables
 from sthog.matcher.core import Settings
 from sthog.matcher.scoring import Scorer
-from tools.bench import live
+from tools.bench import live, sthog_variants
 from tools.fit import fit, fit_priors, groups_of
 from tools.footage import RANK_CASES
 from tools.material import record_scenes, record_sets, recorded, replay
@@ -91,6 +91,7 @@ def figures(cache: Path | None, embedder: Path | None, *, thorough: bool) -> Ite
     if thorough:
         for norm in (1, 0.5, 0.4, 0.3, 0.2, 0.1):
             yield f"rank-1, sthog-sequence under L{norm}", rank1(sets, [shipped], ["sthog-sequence"], norm)
+        yield from sthog_variants.figures(shipped, rank1)
         suppressed = recorded(record_sets, Describer(["sthog"], suppress_background=True), cache)
         own = replace(shipped, priors=fit_priors(groups_of({"kth": suppressed["kth"]}, {})))
         yield "rank-1, sthog with the background suppressed", rank1(suppressed, [own], ["sthog"])
@@ -99,7 +100,7 @@ def figures(cache: Path | None, embedder: Path | None, *, thorough: bool) -> Ite
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--embedder", type=Path, metavar="ONNX", help="also measure with this model, such as OSNet")
-    parser.add_argument("--thorough", action="store_true", help="also compare the norms and background suppression")
+    parser.add_argument("--thorough", action="store_true", help="also measure STHOG's norms and variants")
     parser.add_argument("--cache", type=Path)
     args = parser.parse_args()
     for name, value in figures(args.cache, args.embedder, thorough=args.thorough):

@@ -102,7 +102,8 @@ def daemon(_args) -> Iterator[tuple[str, object]]:
         flags = ["--camera", "door", "--broker", broker.url, "--state", scratch, "--source"]
         starts = []
         for _ in range(3):
-            code = "import sys, os, time, sthog.cli.main as m, sthog.edge.agent as a; a.Agent.feed = lambda *_: os._exit(0); m.main()"
+            code = "import os, sthog.cli.main as m, sthog.edge.agent as a\n"
+            code += "a.Agent.feed = lambda *_: os._exit(0); m.main()"
             began = time.monotonic()
             subprocess.run(
                 [sys.executable, "-c", code, "agent", *flags, data() / VIEW],

@@ -20,6 +20,7 @@ from sthog.local.labels import is_scene, read_scene
 from sthog.local.site import Plan, run_site
 from sthog.matcher.scoring import Scorer
 from sthog.wire.events import Event
+from sthog.wire.topics import checked_name
 
 Cases = dict[str, dict[str, Any]]
 RANK_COLUMNS = ("probes", "gallery", "rank1", "rank5", "map")
@@ -30,7 +31,9 @@ SCENE_COLUMNS = ("tracks", "matches", "false_links", "missed_links", *SCENE_RATE
 def _scene(folder: Path, plan: Plan) -> Cases:
     scene, events = list(read_scene(folder).values()), list[Event]()
     # Files may have any name, which cameras may not; a links file knows them by their own.
-    names = [video.stem if plan.settings.links else f"camera {n:04d}" for n, (video, _) in enumerate(scene)]
+    names = [
+        checked_name(video.stem) if plan.settings.links else f"camera {n:04d}" for n, (video, _) in enumerate(scene)
+    ]
     sources = {name: Address("file", str(video), str(video)) for name, (video, _) in zip(names, scene, strict=True)}
     cameras = run_site(replace(plan, sources=sources, keep_boxes=True), events.append)
     return {

@@ -42,10 +42,7 @@ def by_camera(pairs: Iterable[str], what: str) -> dict[str, str]:
         name, equals, value = pair.partition("=")
         if not equals or "://" in name:
             raise UserError(f"give each {what} as CAMERA={what.upper()}")
-        try:
-            name = checked_name(name.strip())
-        except ValueError as error:
-            raise UserError(str(error)) from None
+        name = checked_name(name.strip())
         if name in named:
             raise UserError(f"the camera {name!r} has more than one {what}")
         named[name] = value

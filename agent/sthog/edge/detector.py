@@ -43,7 +43,7 @@ def _distinct(boxes: Floats, scores: Floats, size: tuple[int, int]) -> Floats:
     boxes, scores = boxes[best], scores[best]
     # A much weaker box that lies inside another is that person's legs or coat.
     part = ((overlap(boxes, boxes)[1] > 0.85) & (scores[:, None] < scores - 0.2)).any(1)
-    return np.column_stack([boxes, scores])[~part]
+    return np.column_stack([boxes[~part], scores[~part]])
 
 
 class TileDetector:

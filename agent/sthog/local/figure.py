@@ -45,7 +45,8 @@ def walking(stride: Stride, time: float, effort: float = 1) -> dict[str, Floats]
     """The joints at a moment of a walk. With `effort` 0 the figure stands."""
 
     def hanging(start: Floats, length: float, angle: float) -> Floats:
-        return start + length * np.array([0, -np.cos(angle), np.sin(angle)])
+        end: Floats = start + length * np.array([0, -np.cos(angle), np.sin(angle)])
+        return end
 
     joints = {"neck": np.array([0, 0.84, stride.lean]), "head": np.array([0, 0.935, 1.6 * stride.lean])}
     for side, sign in SIDES.items():

@@ -75,19 +75,17 @@ class Camera:
     def faults(self) -> int:
         return self.source.decoder.faults if isinstance(self.source, Recording) else 0
 
-    def serve(self, broker: Broker, stop: threading.Event) -> None:
-        uplink = Uplink(
-            broker,
-            self._topics,
-            self.name,
-            self.boot,
-            Outbox(retention_s=float("inf")),
-            recorded=isinstance(self.source, Recording),
-        )
+    def start(self, pool: ThreadPoolExecutor, broker: Broker, stop: threading.Event) -> "Future[None]":
+        """Returns once it is connected: amqtt drops a client that connects while another is subscribing."""
+        recorded, outbox = isinstance(self.source, Recording), Outbox(retention_s=float("inf"))
+        uplink = Uplink(broker, self._topics, self.name, self.boot, outbox, recorded=recorded)
         if isinstance(self.source, Recording):
-            serve_recording(self.source, self._agent, uplink, stop, self._observe)
+            running = pool.submit(serve_recording, self.source, self._agent, uplink, stop, self._observe)
         else:
-            serve_live(self.source, self._agent, uplink, stop, observe=self._observe)
+            running = pool.submit(serve_live, self.source, self._agent, uplink, stop, observe=self._observe)
+        while not (uplink.link.connected or running.done() or stop.wait(0.002)):
+            pass
+        return running
 
     def _observe(self, frame: Frame) -> None:
         self.done_s = frame.time
@@ -122,7 +120,7 @@ def run_site(plan: Plan, on_event: Callable[[Event], None], stop: threading.Even
         matcher = pool.submit(service.serve, stop_matcher)
         if not subscribed or not service.ready.wait(30):
             raise UserError(f"the embedded broker does not answer: {listener.problem or service.link.problem}")
-        agents = [pool.submit(camera.serve, broker, stop) for camera in cameras]
+        agents = [camera.start(pool, broker, stop) for camera in cameras]
         total = sum(camera.source.seconds for camera in cameras if isinstance(camera.source, Recording))
         bar = stack.enter_context(tqdm(desc="video", total=round(total), unit="s", leave=False, disable=live or None))
         for event in _events(listener, matcher):

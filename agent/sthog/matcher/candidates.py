@@ -109,6 +109,8 @@ class Judge:
                 after = after or view
             elif not candidate.before or view.end > candidate.before.end:
                 candidate.before = view
+        if len(candidate.blockers) == len(views):
+            return False
         if any(blocker.record.verdict == "new" or blocker.record.apart for blocker in candidate.blockers):
             return False
         # The more people there are to be, the less likely each is; half the chance goes to those seen lately.

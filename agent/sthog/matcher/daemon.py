@@ -32,7 +32,7 @@ from sthog.wire.topics import Topics
 
 log = logging.getLogger(__name__)
 BATCH = 32
-RETRY_S = 1.0
+TURN_S, RETRY_S = 0.015, 1.0
 
 
 class MatcherService:
@@ -95,7 +95,10 @@ class MatcherService:
                 self._team.leave()
 
     def _turn(self) -> None:
-        for news in self.link.news(0 if self._backlog else 0.02 if len(self._intake) else 0.1):
+        # A pause lets paho's thread read undisturbed, and lets one commit serve several packets.
+        if not self._backlog:
+            time.sleep(TURN_S)
+        for news in self.link.news(0 if self._backlog or len(self._intake) else 0.1, most=5000):
             if isinstance(news, Message):
                 self._read(news)
             elif isinstance(news, Delivered):

@@ -9,6 +9,7 @@ from sthog.matcher.scoring import Kind, Scorer
 from sthog.matcher.sighting import Sighting
 
 ALIKE, NEARBY, MOST_VIEWS = 8, 5, 3  # the shortlist: by looks, by time and place, and views of one person
+FAR_BEHIND = 0.6  # the likest, in likeness: past this, no time or place can make it up
 NEARBY_S = 30
 RECENT_S = 90
 KEPT_DECODED = 512
@@ -106,22 +107,21 @@ class Gallery:
         nearby = self._index.near(probe, linked_cameras, NEARBY_S)
         own = [view.row for view in self.around(probe.person, probe)] if probe.person else []
         chosen: dict[str, Sighting] = {}
-        views: collections.Counter[object] = collections.Counter()
-        for candidates, count in (
-            (sorted(own, key=lambda row: -likeness[row]), MOST_VIEWS),
-            (best(likeness, 8 * ALIKE), ALIKE),
-            (nearby[best(likeness[nearby], 4 * NEARBY)], NEARBY),
+        views: collections.Counter[int | None] = collections.Counter()  # the undecided count as one
+        likeness[probe.row] = -1
+        floor = likeness.max() - FAR_BEHIND
+        for candidates, least, most in (
+            (sorted(own, key=lambda row: -likeness[row]), MOST_VIEWS, MOST_VIEWS),
+            (best(likeness, 8 * ALIKE), ALIKE // 2, ALIKE),
+            (nearby[best(likeness[nearby], 4 * NEARBY)], 0, NEARBY),
         ):
-            wanted = len(chosen) + count
-            for sighting in (rows[row] for row in candidates):
-                owner = sighting.person or sighting.id
-                if (
-                    len(chosen) < wanted
-                    and sighting is not probe
-                    and sighting.id not in chosen
-                    and views[owner] < MOST_VIEWS
-                ):
+            before = len(chosen)
+            for row in candidates:
+                if len(chosen) - before >= (most if likeness[row] > floor else least):
+                    break
+                sighting = rows[row]
+                if sighting is not probe and sighting.id not in chosen and views[sighting.person] < MOST_VIEWS:
                     chosen[sighting.id] = sighting
-                    views[owner] += 1
+                    views[sighting.person] += 1
         self._used([*chosen.values(), probe])
         return list(chosen.values())

@@ -140,22 +140,19 @@ class Identities:
         before = (
             chosen.before if chosen.rejoins else max(chosen.at_once, key=lambda view: view.end, default=chosen.before)
         )
-        before = before or self._gallery.around(chosen.person, sighting)[0]  # a late track may be the first of all
-        record.probability, record.margin, record.cues = (
-            chosen.probability,
-            _margin(chosen, candidates),
-            by_cue(chosen.shares),
-        )
-        gap = max(sighting.start - before.end, 0) if before is chosen.before else 0.0
-        record.origin, record.transit = (None, None) if chosen.rejoins else (before.camera, round(gap, 2))
+        # A late or long undecided track may be the first of all, and then the person came from nowhere.
+        other = before or self._gallery.around(chosen.person, sighting)[0]
+        gap = round(max(sighting.start - other.end, 0), 2) if other is chosen.before else 0.0
+        record.verdict, record.probability = "rejoined" if chosen.rejoins else "match", chosen.probability
+        record.margin, record.cues = _margin(chosen, candidates), by_cue(chosen.shares)
+        record.origin, record.transit = (before.camera, gap) if before and not chosen.rejoins else (None, None)
         why = {
             "probability": round(chosen.probability, 3),
-            "origin": Origin(before.camera, self._announcer.when(before.end)),
-            "transit_s": round(gap, 2),
+            "origin": Origin(other.camera, self._announcer.when(other.end)),
+            "transit_s": gap,
             "cues": record.cues,
         }
-        record.verdict = "rejoined" if chosen.rejoins else "match"
-        if sighting.person is not None or chosen.rejoins:
+        if sighting.person is not None or chosen.rejoins or (record.standing_event and not before):
             self._move(sighting, chosen.person, **why)
         else:
             self._gallery.assign(sighting, chosen.person)

@@ -108,5 +108,6 @@ def _part(kind: Kind) -> slice:
 
 
 def best(scores: Floats, count: int) -> Ints:
-    top: Ints = np.argpartition(-scores, count)[:count] if len(scores) > count else np.arange(len(scores))
-    return top[np.argsort(-scores[top], kind="stable")]
+    top: Ints = np.argpartition(scores, -count)[-count:] if len(scores) > count else np.arange(len(scores))
+    ordered: Ints = top[np.argsort(-scores[top], kind="stable")]
+    return ordered

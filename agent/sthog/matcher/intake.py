@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from sthog.wire.packet import Packet, RefusedError, Report, Sighted, Tick
 from sthog.wire.replies import boot_text
+from sthog.wire.topics import checked_name
 
 log = logging.getLogger(__name__)
 LONGEST_WAIT_S = 1.0
@@ -65,7 +66,13 @@ class Intake:
     def add(self, packet: Packet, now: float) -> bool:
         """Returns whether the sender is due a ping."""
         body = packet.body
-        camera = self.cameras.setdefault(body.camera, Camera())
+        if body.camera not in self.cameras:
+            try:
+                checked_name(body.camera)
+            except ValueError as error:
+                raise RefusedError(str(error), (packet.boot, packet.sequence)) from None
+            self.cameras[body.camera] = Camera()
+        camera = self.cameras[body.camera]
         boot = self._boot(camera, packet, now)
         if isinstance(body, Tick):
             return self._tick(camera, boot, packet, now)

@@ -60,11 +60,12 @@ def sentence(event: Event) -> str:
         "new": f"{who} is new",
         "match": f"{who} is back",
         "unsure": f"not sure who this is: {event.reason}",
-        "revised": f"{who}, not person {event.was}",
+        "revised": f"now {who}, was {event.was or 'undecided'}",
         "left": f"{who} left",
         "gone": f"{who} is gone",
     }[event.type]
     if event.type == "match" and event.origin:
-        words = f"{who}, seen at {event.origin.camera} {event.transit_s:.1f} s before ({event.probability:.0%})"
+        sure = min(event.probability or 0, 0.99)
+        words = f"{who}, seen at {event.origin.camera} {event.transit_s:.1f} s before ({sure:.0%})"
     notes = "".join(f" [{note}]" for note in (event.activity, event.posture, event.late and "late") if note)
     return f"{event.at[11:21]}  {event.camera:<10} {event.type:<8} {words}{notes}"

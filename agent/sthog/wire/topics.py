@@ -3,8 +3,14 @@
 import unicodedata
 from dataclasses import dataclass
 
+from sthog.errors import UserError
+
 LONGEST_NAME = 48
 NAME_RULE = f"1 to {LONGEST_NAME} letters, digits, spaces, '-', '_' or '.', starting and ending with a letter or digit"
+
+
+class BadNameError(ValueError, UserError):
+    pass
 
 
 def checked_name(name: str) -> str:
@@ -13,7 +19,7 @@ def checked_name(name: str) -> str:
     kinds = [unicodedata.category(letter)[0] for letter in name[: LONGEST_NAME + 1]]
     inside = all(kind in "LNM" or letter in " -_." for letter, kind in zip(name, kinds, strict=False))
     if not (0 < len(name) <= LONGEST_NAME and inside and kinds[0] in "LN" and kinds[-1] in "LNM"):
-        raise ValueError(f"{name[:60]!r} is not a usable name: it must be {NAME_RULE}")
+        raise BadNameError(f"{name[:60]!r} is not a usable name: it must be {NAME_RULE}")
     return name
 
 

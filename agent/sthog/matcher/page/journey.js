@@ -25,9 +25,9 @@ function evidence(cues) {
 
 function visitItem(visit, templates, correctable) {
   const stay = span((Date.parse(visit.ended) - Date.parse(visit.began)) / 1000);
-  const sure = `${Math.round(100 * visit.probability)}% sure`;
+  const sure = `${Math.min(Math.round(100 * visit.probability), 99)}% sure`;
   const matched = visit.origin || Object.keys(visit.cues).length > 0;
-  const how = visit.origin ? `from ${visit.origin} after ${span(visit.transit_s)}` : "a broken track, rejoined";
+  const how = visit.origin ? `from ${visit.origin} after ${span(visit.transit_s)}` : "joined to another visit";
   const split = () =>
     act(`Is this visit to ${visit.camera} someone else?`, `tracks/${visit.track}/wrong`, "POST", ({ person }) => `That visit is now person ${person}.`);
   return html(
