@@ -22,7 +22,7 @@ def watched(names=NAMES, fps=10, start=1.5, pause=0, *, clear=True):
         track.predict(time)
         track.correct(box, 1)
         frame = Frame.from_bgr(time, number, picture)
-        watcher.observe(frame, track, frame.y, clear=clear)
+        watcher.observe(frame, track, Frame.from_bgr(0, 0, scenery).y, clear=clear)
     return watcher, track
 
 
