@@ -1,4 +1,4 @@
-"""The built-in attribute models through `sthog run` on KTH and PETS, and what they add to the agent's processor time."""
+"""The built-in attribute models through `sthog run` on KTH and PETS, and what they add to processor time."""
 
 import argparse
 import collections
