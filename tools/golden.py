@@ -9,7 +9,7 @@ from sthog.cues.base import Clip
 from sthog.cues.sthog import Sthog
 from sthog.edge.align import Placement, Shot, windows
 
-EXPECTED = "e74d07a48947a8c0ecbc53ed0d08006d"
+EXPECTED = "f75a43e824d701f41fc9854e1c945de3"
 
 
 def digest() -> str:

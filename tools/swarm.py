@@ -16,7 +16,7 @@ from sthog.wire.topics import Topics
 from tools import crowd
 
 TOPICS = Topics("site")
-TICK_S, PROMISE_S, FRAME_S, RESEND_S = 0.6, 0.9, 0.1, 3.0
+TICK_S, PROMISE_S, LAG_S, RESEND_S = 0.6, 0.9, 0.05, 3.0
 cues_of = lru_cache(None)(crowd.cues_of)
 
 
@@ -67,9 +67,9 @@ class Swarm:
     def _run(self) -> None:
         self._began = swept = time.monotonic()
         due = [(self._began + self._rng.uniform(0, TICK_S), camera, False) for camera in self.boots]
-        # A report is due between two frames, and goes out with the second.
+        # A report goes out a little after the promised time, when its frame has been worked through.
         due += [
-            (self._began + at + self._rng.uniform(0, FRAME_S), camera, True)
+            (self._began + at + self._rng.uniform(0, LAG_S), camera, True)
             for camera, plan in self._plan.items()
             for at, *_ in plan
         ]

@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -13,6 +13,7 @@ import onnx
 import onnxruntime
 import torch
 from numpy.typing import NDArray
+from onnxruntime import quantization
 from tqdm import trange
 
 Picture = NDArray[np.uint8]
@@ -96,3 +97,25 @@ def export(model: torch.nn.Module, example: torch.Tensor, free_axes: dict[int, s
             proto.graph.node.insert(0, onnx.helper.make_node("Cast", [half], [name], to=onnx.TensorProto.FLOAT))
     onnx.helper.set_model_props(proto, {"sthog": kind})
     onnx.save(proto, path)
+
+
+def quantise(source: Path, layers: tuple[str, ...], samples: Iterator[Floats], path: Path) -> None:
+    """Write a copy in which the layers whose names hold one of `layers` work in 8 bits."""
+
+    class Reader(quantization.CalibrationDataReader):
+        def get_next(self) -> dict[str, Floats] | None:
+            return next(({"pictures": sample} for sample in samples), None)
+
+    folded = source.with_suffix(".folded.onnx")
+    quantization.quant_pre_process(source, folded, skip_symbolic_shape=True)
+    nodes = [node for node in onnx.load(folded).graph.node if node.op_type in ("Conv", "Gemm", "Add", "Relu")]
+    quantization.quantize_static(
+        folded,
+        path,
+        Reader(),
+        per_channel=True,
+        reduce_range=True,  # or processors without VNNI saturate
+        activation_type=quantization.QuantType.QUInt8,
+        nodes_to_quantize=[node.name for node in nodes if any(layer in node.name for layer in layers)],
+        extra_options={"CalibMovingAverage": True},
+    )

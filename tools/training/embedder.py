@@ -10,7 +10,7 @@ import torch
 from torch import nn
 from tqdm import trange
 
-from .common import BACKBONE, Floats, Picture, damage, export, fit, load_teacher, pictures_in
+from .common import BACKBONE, Floats, Picture, damage, export, fit, load_teacher, pictures_in, quantise
 
 HEIGHT, WIDTH, LENGTH = 128, 64, 256
 MEAN, SPREAD = np.float32([0.485, 0.456, 0.406]), np.float32([0.229, 0.224, 0.225])
@@ -138,7 +138,10 @@ def main() -> None:
         return f"other source: rank-1 {100 * (place == 1).float().mean():.1f}, mAP {100 * (1 / place).mean():.1f}"
 
     fit(model, loss, report, steps=args.steps, rate=1.5e-3, checkpoint=args.work / "embedder.pt")
-    export(embedder, torch.zeros(2, 3, HEIGHT, WIDTH), {0: "crops"}, "embedder", args.out)
+    export(embedder, torch.zeros(2, 3, HEIGHT, WIDTH), {0: "crops"}, "embedder", args.work / "float.onnx")
+    samples = (np.ascontiguousarray(standardise(views[n : n + 1])) for n in range(min(len(views), 500)))
+    # The last stages hold most of the weights, and lose least by it.
+    quantise(args.work / "float.onnx", ("body.2.3", "body.2.4", "head"), samples, args.out)
 
 
 if __name__ == "__main__":

@@ -16,6 +16,7 @@ from sthog.edge.describer import Describer
 from sthog.edge.detector import Detector, load_detector
 from sthog.edge.picamera import Capture
 from sthog.edge.view import View, parse_masks
+from sthog.errors import UserError
 from sthog.wire.broker import read_secret
 
 
@@ -112,6 +113,10 @@ def models_from(options: Mapping[str, Any]) -> tuple[Detector, Describer]:
 def agent_maker(options: Mapping[str, Any]) -> Callable[[], Agent]:
     """The agents that it makes share one copy of each model."""
     models, attributes = models_from(options), None
+    for name in NAMES:
+        with checking(f"--{name}-model"):
+            if options[f"{name}_model"] and name not in (options["attributes"] or ()):
+                raise UserError(f"has no effect unless --attributes holds {name}")
     with checking("--attributes"):
         if options["attributes"]:
             attributes = Attributes(options["attributes"], options["activity_model"], options["posture_model"])

@@ -19,14 +19,16 @@ BATCH_PIXELS = 30_000  # what stays in the processor's cache
 
 
 def _root(squares: Ints) -> Ints:
-    return (np.sqrt(squares) + 0.5).astype(np.int32)
+    # In double precision, a row at a time: whole, the temporaries would stay in the agent's memory for good.
+    return np.array([(np.sqrt(row) + 0.5).astype(np.int32) for row in squares])
 
 
 @cache
 def _tables() -> tuple[Ints, Ints, Ints, Ints]:
     """By (Iy, Ix): the orientation bin, and the row for the other two. By row and |It|: elevation bin, and vote."""
-    y, x = np.ogrid[-255:256, -255:256]
-    along, up = np.where((y < 0) | ((y == 0) & (x < 0)), -x, x).astype(np.int32), np.abs(y).astype(np.int32)
+    x = np.arange(-255, 256, dtype=np.int32)
+    y = x[:, None]
+    along, up = np.where((y < 0) | ((y == 0) & (x < 0)), -x, x), np.abs(y)
     orientation = np.zeros(along.shape, np.uint8)
     for tens in range(2, 18, 2):
         sine, cosine = (SINES[tens], SINES[9 - tens]) if tens < 9 else (SINES[18 - tens], -SINES[tens - 9])

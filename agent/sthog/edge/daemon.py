@@ -46,7 +46,7 @@ def serve_live(
                     _send(held, now, uplink)
                     held = []
                 if not held:
-                    promised = max(promised, min(now + PROMISE_S, agent.next_report(now)))
+                    promised = max(promised, min(now + PROMISE_S, _frame_after(agent.next_report(now), now, vitals.step)))
                 uplink.exchange(promised)
                 vitals.publish()
                 if not source.stuck:
@@ -82,6 +82,11 @@ def serve_recording(
             while (len(uplink.outbox) or not uplink.said_all) and time.monotonic() < deadline:
                 uplink.exchange(math.inf, 0.02)
                 deadline = min(deadline, time.monotonic() + FAREWELL_S) if stop.is_set() else deadline
+
+
+def _frame_after(due: float, now: float, step: float) -> float:
+    """A report can go out only with a frame, so the promise may reach almost to that frame."""
+    return max(due, now + (math.ceil((due - now) / step) - 0.1) * step) if step and math.isfinite(due) else due
 
 
 def _hand_over(uplink: Uplink, until: float, stop: threading.Event) -> None:

@@ -20,7 +20,7 @@ MOST_PATIENCE = 5.0
 class Vitals:
     def __init__(self, agent: Agent, uplink: Uplink, source: LiveSource | None) -> None:
         self._agent, self._uplink, self._source = agent, uplink, source
-        self._load, self._step, self._previous = 0.0, 0.0, 0.0
+        self._load, self.step, self._previous = 0.0, 0.0, 0.0
         self._wall_offset = time.time() - boot_time()
         self._days = uplink.link.broker.certificate_days(time.time())
         self._check, self._repeat, self._daily = Every(0.5), Every(10), Every(3600)
@@ -30,9 +30,9 @@ class Vitals:
     def frame_done(self, frame_time: float, took: float) -> None:
         step, self._previous = frame_time - self._previous, frame_time
         if 0 < step < 3:
-            self._step += (step - self._step) * (0.1 if self._step else 1)
-        if self._source and self._step:  # detection is shed first, since the cues need every frame
-            self._load += 0.15 * (took / self._step - self._load)
+            self.step += (step - self.step) * (0.1 if self.step else 1)
+        if self._source and self.step:  # detection is shed first, since the cues need every frame
+            self._load += 0.15 * (took / self.step - self._load)
             change = 1.25 if self._load > 0.8 else 0.99 if self._load < 0.5 else 1
             follower = self._agent.follower
             follower.patience = min(max(follower.patience * change, 1), MOST_PATIENCE)
@@ -55,7 +55,7 @@ class Vitals:
         if outbox.dropped + uplink.refused != self._dropped:
             self._dropped, self._dropped_at = outbox.dropped + uplink.refused, boot_time()
         state, skew = source.state if source else "up", time.time() - boot_time() - self._wall_offset
-        fps = 1 / self._step if self._step and state == "up" else 0
+        fps = 1 / self.step if self.step and state == "up" else 0
         problems = [
             source and state == "down" and f"the source is down: {source.problem or 'the camera sends nothing'}",
             0 < fps < LEAST_FPS and f"the source gives under {LEAST_FPS} frames a second",

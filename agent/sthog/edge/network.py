@@ -21,7 +21,8 @@ class Network:
         options.enable_mem_pattern = False  # it would keep a plan for every input size it has met
         options.log_severity_level = 4
         try:
-            content = path.read_bytes()
+            with path.open("rb") as file:
+                self.digest = hashlib.file_digest(file, "sha256").hexdigest()
             self._session = onnxruntime.InferenceSession(str(path), options, providers=["CPUExecutionProvider"])
         except OSError as error:
             raise UserError(f"cannot read the model {path}: {error.strerror}") from None
@@ -31,7 +32,6 @@ class Network:
         if len(inputs) != 1 or len(inputs[0].shape) != 4 or inputs[0].type != "tensor(float)":
             raise UserError(f"{path} must take one float32 input of batch x channels x height x width")
         self.path = path
-        self.digest = hashlib.sha256(content).hexdigest()
         self.kind: str = self._session.get_modelmeta().custom_metadata_map.get("sthog", "")
         self.shape = [side if isinstance(side, int) else 0 for side in inputs[0].shape]  # 0 where any will do
         self._input = inputs[0].name
