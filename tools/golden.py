@@ -24,7 +24,12 @@ def digest() -> str:
         boxes = [(middle - height / 5, 9.0, middle + height / 5, 9.0 + height) for middle in middles]
         shots = [Shot.take(time, box, plane, planes[0]) for time, box, plane in zip(times, boxes, planes, strict=True)]
         clip = Clip(
-            times, *windows(shots, Placement(middles, np.full(24, 9.0), np.full(24, height))), [], np.empty(0), False
+            times,
+            windows(shots, Placement(middles, np.full(24, 9.0), np.full(24, height))),
+            None,
+            [],
+            np.empty(0),
+            False,
         )
         total.update(Sthog().descriptors(clip).tobytes() + Sthog().encode(Sthog().describe(clip)))
     return total.hexdigest()[:32]

@@ -32,7 +32,9 @@ def clip(person, fps=12.5, seconds=2.8, start=0.0, colour=True):
     windows = np.stack(
         [cv2.resize(cv2.cvtColor(p, cv2.COLOR_BGR2GRAY), WINDOW, interpolation=cv2.INTER_AREA) for p in pictures]
     )
-    return Clip(times, windows, np.full_like(windows, 150), pictures[::9], np.eye(8)[[person]], colour, pace=0.8)
+    return Clip(
+        times, windows, lambda: np.full_like(windows, 150), pictures[::9], np.eye(8)[[person]], colour, pace=0.8
+    )
 
 
 def through_the_wire(cue, made):

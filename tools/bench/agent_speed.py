@@ -63,20 +63,21 @@ def one_crop(args) -> Iterator[tuple[str, object]]:
         yield f"one crop, {name}", f"{1e3 * best_of(lambda e=embedder, c=crop: e([c]), 30):.2f} ms"
 
 
+def added_ms(system: list[str], folder: str) -> float:
+    once, thrice = (processor_time([*system, "run", f"a={folder}/{n}.y4m", "--tracks", folder]) for n in (1, 3))
+    return 1e3 * (thrice - once) / (2 * FRAMES)
+
+
 def frame_cost(args) -> Iterator[tuple[str, object]]:
-    """Raw frames, once and three times over, so that the difference leaves start-up and decoding out."""
+    """Raw frames, once and three times over, so that the difference leaves start-up out. The median of three."""
     still = "select=eq(n\\,0),crop=768:250:0:326,scale=768:576,loop=794:1,setpts=N/7/TB,noise=alls=6:allf=t"
     systems = {"sthog": OURS} | ({"peer": shlex.split(args.peer)} if args.peer else {})
     for scene, filters in (("busy scene", "null"), ("empty scene", still)):
         with tempfile.TemporaryDirectory() as scratch:
             ffmpeg("-i", data() / VIEW, "-vf", filters, f"{scratch}/1.y4m")
             ffmpeg("-stream_loop", 2, "-i", f"{scratch}/1.y4m", f"{scratch}/3.y4m")
-            costs = {}
-            for name, system in systems.items():
-                once, thrice = (
-                    processor_time([*system, "run", f"a={scratch}/{n}.y4m", "--tracks", scratch]) for n in (1, 3)
-                )
-                costs[name] = 1e3 * (thrice - once) / (2 * FRAMES)
+            trials = [{name: added_ms(system, scratch) for name, system in systems.items()} for _ in range(3)]
+            costs = {name: float(np.median([trial[name] for trial in trials])) for name in systems}
         ratio = f", 1/{costs['peer'] / costs['sthog']:.1f} of the peer's" if args.peer else ""
         yield f"a frame of the {scene}", ", ".join(f"{name} {cost:.2f} ms" for name, cost in costs.items()) + ratio
 
@@ -116,27 +117,8 @@ def daemon(_args) -> Iterator[tuple[str, object]]:
         with sthog("matcher", "--broker", broker.url, "--store", f"{scratch}/site.db"):
             for size, rate in (("768x576", "1500k"), ("1920x1080", "4M")):
                 video = Path(scratch, f"{size}.mp4")
-                ffmpeg(
-                    "-t",
-                    40,
-                    "-i",
-                    data() / VIEW,
-                    "-s",
-                    size,
-                    "-vf",
-                    "setpts=0.7*PTS",
-                    "-r",
-                    10,
-                    "-preset",
-                    "veryfast",
-                    "-bf",
-                    0,
-                    "-g",
-                    20,
-                    "-b:v",
-                    rate,
-                    video,
-                )
+                coding = f"-vf setpts=0.7*PTS -r 10 -preset veryfast -bf 0 -g 20 -s {size} -b:v {rate}"
+                ffmpeg("-t", 40, "-i", data() / VIEW, *coding.split(), video)
                 source = rtsp.url.replace("//", "//viewer:plain@")
                 with (
                     rtsp.publisher(video),

@@ -3,7 +3,7 @@
 import hashlib
 import struct
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar, NamedTuple
@@ -24,7 +24,7 @@ class Clip:
 
     times: Floats
     windows: Pixels  # one for each time: grey, aligned on the person, who walks to the right
-    backgrounds: Pixels | None  # the same windows without the person, where that is known
+    backgrounds: Callable[[], Pixels] | None  # cuts the same windows without the person, where that is known
     crops: Sequence[Pixels]  # a few, in BGR
     embeddings: Floats  # one for each crop, or none
     colour: bool
@@ -35,7 +35,7 @@ class Clip:
         """1 where a window differs from its background."""
         if self.backgrounds is None:
             return None
-        stacked = (windows.reshape(-1, windows.shape[2]) for windows in (self.windows, self.backgrounds))
+        stacked = (windows.reshape(-1, windows.shape[2]) for windows in (self.windows, self.backgrounds()))
         change = cv2.blur(cv2.absdiff(*stacked), (3, 3))
         least = max(0.6 * cv2.threshold(change, 0, 1, cv2.THRESH_OTSU)[0], 10)
         return (change > least).view(np.uint8).reshape(self.windows.shape)

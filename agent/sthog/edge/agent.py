@@ -10,7 +10,7 @@ from sthog.edge.recorder import Recorder
 from sthog.edge.track import Track
 from sthog.wire.packet import Report
 
-REPORT_STEPS_S = (2, 4, 4, 5, 5, 5, 5, 15)  # from the start to the first report, and so on; the last repeats
+REPORT_STEPS_S = (2, 4, 5, 8, 10, 15)  # from the start to the first report, and so on; the last repeats
 LEAST_LIKENESS = 0.5  # the cosine between a crop and its own track
 SURE_MARGIN = 0.05  # by how much a person must resemble their own track more than the one they crossed
 
@@ -26,7 +26,8 @@ class Agent:
 
     def feed(self, frame: Frame) -> list[Report]:
         tracker = self.follower.tracker
-        reports = self._close(self.follower.step(frame))
+        # Without colour it is STHOG that tells people apart, and that needs the best boxes there are.
+        reports = self._close(self.follower.step(frame, thrifty=self._colour))
         if tracker.tracks and frame.time - self._colour_time > 0.25:
             self._colour, self._colour_time = frame.has_colour(self._colour), frame.time
         for track in [track for track, recorder in self._recorders.items() if recorder.wants_crop]:

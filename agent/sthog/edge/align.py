@@ -12,7 +12,7 @@ import numpy as np
 
 from sthog.arrays import Box, Floats, Pixels
 from sthog.cues.base import WINDOW, WINDOW_ASPECT
-from sthog.edge.frame import cut, resize
+from sthog.edge.frame import Region, cut, resize
 
 WIDTH, HEIGHT = 48, 84  # the canvas that is searched
 BOX_TOP, BOX_HEIGHT = 12, 60  # where the detector's box lies on it
@@ -61,7 +61,7 @@ def smooth(times: Floats, values: Floats, seconds: float) -> Floats:
     return fitted
 
 
-def _regions(shots: list[Shot], place: Placement, margin: float, aspect: float) -> list[tuple[int, int, int, int]]:
+def _regions(shots: list[Shot], place: Placement, margin: float, aspect: float) -> list[Region]:
     left, top, shrink = np.array([(shot.left, shot.top, shot.shrink) for shot in shots]).T
     tall = place.height * (1 + 2 * margin) / shrink
     corner = np.rint(
@@ -71,12 +71,8 @@ def _regions(shots: list[Shot], place: Placement, margin: float, aspect: float) 
     return list(map(tuple, edges.T.astype(int).tolist()))
 
 
-def _cut(
-    shots: list[Shot], place: Placement, margin: float, aspect: float, size: tuple[int, int]
-) -> tuple[Pixels, Pixels]:
-    pairs = list(zip(shots, _regions(shots, place, margin, aspect), strict=True))
-    people = np.stack([resize(cut(shot.pixels, region), size) for shot, region in pairs])
-    return people, np.stack([resize(cut(shot.background, region), size) for shot, region in pairs])
+def _cut(planes: list[Pixels], regions: list[Region], size: tuple[int, int]) -> Pixels:
+    return np.array([resize(cut(plane, region), size) for plane, region in zip(planes, regions, strict=True)])
 
 
 def _outlines(people: Pixels, backgrounds: Pixels) -> Floats:
@@ -118,7 +114,9 @@ def place(shots: list[Shot]) -> Placement:
     height = smooth(times, boxes[:, 3] - boxes[:, 1], 1.5)
     top = smooth(times, (boxes[:, 1] + boxes[:, 3]) / 2, 0.8) - height / 2
     rough = Placement(smooth(times, (boxes[:, 0] + boxes[:, 2]) / 2, 0.4), top, height)
-    x, y, mean = _register(_outlines(*_cut(shots, rough, BOX_TOP / BOX_HEIGHT, WIDTH / HEIGHT, (WIDTH, HEIGHT))))
+    regions = _regions(shots, rough, BOX_TOP / BOX_HEIGHT, WIDTH / HEIGHT)
+    people = _cut([shot.pixels for shot in shots], regions, (WIDTH, HEIGHT))
+    x, y, mean = _register(_outlines(people, _cut([shot.background for shot in shots], regions, (WIDTH, HEIGHT))))
     if mean.max() < 2 * len(shots):  # nothing stands out from the background
         return rough
     from_top, from_bottom = mean[:, 14:-14].max(1), np.sort(mean[::-1, 4:-4], 1)[:, -12:].mean(1)
@@ -131,9 +129,8 @@ def place(shots: list[Shot]) -> Placement:
     return Placement(smooth(times, rough.x + (middle + x) * scale, 0.2), crowns, tall)
 
 
-def windows(shots: list[Shot], placement: Placement) -> tuple[Pixels, Pixels]:
-    """The windows and their backgrounds, mirrored if need be so that the person walks to the right."""
-    people, backgrounds = _cut(shots, placement, MARGIN, WINDOW_ASPECT, WINDOW)
-    if placement.x[-1] < placement.x[0]:
-        return people[..., ::-1].copy(), backgrounds[..., ::-1].copy()
-    return people, backgrounds
+def windows(shots: list[Shot], placement: Placement, *, backgrounds: bool = False) -> Pixels:
+    """The person's windows or the background's, mirrored if need be so that the person walks to the right."""
+    planes = [shot.background if backgrounds else shot.pixels for shot in shots]
+    cuts = _cut(planes, _regions(shots, placement, MARGIN, WINDOW_ASPECT), WINDOW)
+    return cuts[..., ::-1].copy() if placement.x[-1] < placement.x[0] else cuts

@@ -46,7 +46,9 @@ def serve_live(
                     _send(held, now, uplink)
                     held = []
                 if not held:
-                    promised = max(promised, min(now + PROMISE_S, _frame_after(agent.next_report(now), now, vitals.step)))
+                    promised = max(
+                        promised, min(now + PROMISE_S, _frame_after(agent.next_report(now), now, vitals.step))
+                    )
                 uplink.exchange(promised)
                 vitals.publish()
                 if not source.stuck:

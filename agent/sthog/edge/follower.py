@@ -23,8 +23,8 @@ class Follower:
         self._motion, self.background = Motion(frame), Background(frame)
         self._search, self._search_from = Search(self._motion), frame.time
 
-    def step(self, frame: Frame) -> list[Track]:
-        """Move the tracks on to this frame. Returns those that have ended."""
+    def step(self, frame: Frame, *, thrifty: bool = False) -> list[Track]:
+        """Move the tracks on to this frame. Returns those that have ended. `thrifty` lets the boxes be rougher."""
         if frame.size != self._size or frame.time - self._time > 3:
             self._begin(frame)
             return self.end_all()
@@ -35,7 +35,11 @@ class Follower:
             self._search_from = frame.time + SETTLE_S
         resting = frame.time - self._detected < 0.12 * (self.patience - 1)
         # One run of the network for everyone costs less than one each, so only young tracks are seen to in between.
-        due = [] if resting else [track for track in self.tracker.due(frame.time) if fresh or track.hits < 3]
+        due = (
+            []
+            if resting
+            else [track for track in self.tracker.due(frame.time, thrifty=thrifty) if fresh or track.hits < 3]
+        )
         looks = [look_for(track.box, min(track.doubt, 0.35)) for track in due]
         if fresh and not resting and frame.time >= self._search_from:
             explained = [track.box for track in self.tracker.tracks if not track.missed]
@@ -44,7 +48,7 @@ class Follower:
             self._detected = frame.time
             for track in self.tracker.update(frame, self._detector(frame, looks), due, self._motion):
                 self._search.found_someone(track.box)
-        ended = self.tracker.review(frame, self.background)
+        ended = self.tracker.review(frame, self.background) if fresh or looks or not thrifty else []
         self.background.update(frame, self._motion, [track.box for track in self.tracker.tracks])
         return ended
 

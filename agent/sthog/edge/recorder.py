@@ -2,6 +2,7 @@
 
 import collections
 import math
+from functools import partial
 
 import numpy as np
 
@@ -19,7 +20,7 @@ SHORTEST_RUN_S = 0.65
 MEMORY_S = 120  # a person who stays is described by what was seen this recently
 PATH_STEP_S = 0.45
 # By whether there is colour. Without it, it takes more looks to tell people apart.
-FIRST_CROPS = {True: (5, 0.27), False: (10, 0.2)}  # how many, and how many seconds apart
+FIRST_CROPS = {True: (4, 0.35), False: (10, 0.2)}  # how many, and how many seconds apart
 ENOUGH_RUN_S = {True: 2.5, False: 6.0}
 CROP_MARGIN = 0.03
 
@@ -80,7 +81,7 @@ class Recorder:
         self._seen_whole |= not self.track.at_edge
         first, step = FIRST_CROPS[bool(self._colour)]
         self._crop_from = self.track.time + (
-            step if self._crop_count < first else 1.2 if self._crop_count < first + 3 else 4
+            step if self._crop_count < first else 1.5 if self._crop_count < first + 2 else 5
         )
 
     def observe(self, frame: Frame, background: Pixels, *, colour: bool) -> None:
@@ -145,7 +146,8 @@ class Recorder:
             return self._describer.describe(Clip(times, nothing, None, self._crops, embeddings, colour))
         placement = align.place(run)
         pace = abs(placement.x[-1] - placement.x[0]) / placement.height.mean() / (times[-1] - times[0])
-        clip = Clip(times, *align.windows(run, placement), self._crops, embeddings, colour, pace)
+        backgrounds = partial(align.windows, run, placement, backgrounds=True)
+        clip = Clip(times, align.windows(run, placement), backgrounds, self._crops, embeddings, colour, pace)
         # Gait costs most and says least, so one whole run of it is enough.
         enough = not whole or any("gait" in earlier for _, earlier in self._clips)
         return self._describer.describe(clip, ["gait"] if enough else [])

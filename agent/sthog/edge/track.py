@@ -25,6 +25,7 @@ class Track:
     trust: float = 0  # the usual score
     confirmed: bool = False
     stirred_s: float = 0  # how long it has shown movement of its own
+    in_company: bool = False  # near enough to someone to meet them soon
     crowded: bool = False  # shares its box with someone
     at_edge: bool = False  # partly out of the picture
     at_side: bool = False  # and so much so that no whole stripe of the body shows

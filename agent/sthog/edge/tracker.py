@@ -15,6 +15,7 @@ from sthog.edge.track import Track
 START_SCORE = 0.45
 CONFIRM_SCORE = 0.6
 THING_SCORE = 0.5  # someone who keeps still is easy to detect; a tripod or a post is never quite a person
+SMALLEST_PIXELS = 28  # below this a bird or a leaf scores as well
 GATE = 14.0  # on the cost, which is roughly a chi-square
 LOST_S = 1.5
 HIDDEN_S = 2.5  # behind someone, or standing, a person is waited for longer
@@ -30,15 +31,13 @@ class Tracker:
         for track in self.tracks:
             track.predict(time)
 
-    def due(self, time: float) -> list[Track]:
-        """The tracks to detect again. Those that stand alone can wait."""
+    def due(self, time: float, *, thrifty: bool) -> list[Track]:
+        """The tracks to detect again. Those that walk or stand alone can wait."""
 
         def interval(track: Track) -> float:
-            return (
-                0.55
-                if track.pace < 0.1 and track.hits > 3 and not (track.crowded or track.missed or track.at_edge)
-                else 0.11
-            )
+            if track.hits < 5 or track.missed or track.at_edge or track.in_company:
+                return 0.11
+            return 0.55 if track.pace < 0.1 else 0.35 if thrifty else 0.11
 
         return [track for track in self.tracks if time - track.looked >= interval(track)]
 
@@ -56,7 +55,8 @@ class Tracker:
             # A person-shaped thing is detected as well as a person, but it does not move.
             alive = track.stirred_s > 0.8 or (track.travelled > 0.25 and moving > 0.02)
             shown = track.stirred_s > 2 if track.at_side else True  # at the side, a leg and an arm pass for two people
-            track.confirmed |= track.hits >= 4 and track.trust >= CONFIRM_SCORE and alive and shown
+            sure = track.hits >= 4 and track.trust >= CONFIRM_SCORE and track.height >= SMALLEST_PIXELS
+            track.confirmed |= sure and alive and shown
         started = []
         for row in found[free & (found[:, 4] >= START_SCORE)]:
             if part := self._part_of(row):
@@ -114,6 +114,10 @@ class Tracker:
             track.at_edge = track.at_side or bool(
                 (top < 2 or bottom > height - 2) and track.width > 0.55 * track.height
             )
+        middles, heights = (boxes[:, :2] + boxes[:, 2:]) / 2, boxes[:, 3:] - boxes[:, 1:2]
+        near = (np.abs(middles[:, None] - middles) < heights[:, None] * (0.9, 0.7)).all(-1).sum(1) > 1
+        for track, in_company in zip(self.tracks, near.tolist(), strict=True):
+            track.in_company = in_company
         for a, b in zip(*np.nonzero((union > 0.2) & real), strict=True):
             if len(self.tracks[a].crossed) < 16:
                 self.tracks[a].crossed.add(self.tracks[b])
