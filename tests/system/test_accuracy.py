@@ -9,8 +9,11 @@ import numpy as np
 import pytest
 
 from sthog.edge.describer import Describer
+from sthog.edge.video import Recording
+from sthog.edge.view import View
 from sthog.matcher.core import Settings
 from tests.support.commands import succeed
+from tests.support.filming import finals
 from tools.bench import casia, live
 from tools.material import record_sets
 
@@ -31,7 +34,7 @@ def test_rank_1(data):
         assert case["cues"]["sthog-sequence"]["rank1"] >= 55
 
 
-@pytest.mark.parametrize(("scene", "idf1", "reappearances"), [("pets-halves", 84, 75), ("pets-two-views", 80, 62)])
+@pytest.mark.parametrize(("scene", "idf1", "reappearances"), [("pets-halves", 84, 75), ("pets-two-views", 84, 75)])
 def test_scenes(data, scene, idf1, reappearances):
     figures = evaluate(data / "scenes" / scene)[scene]
     assert figures["idf1"] >= idf1
@@ -57,8 +60,8 @@ def test_pets_halves_gives_the_same_matches_and_tracks_on_either_store(data, tmp
 
 
 def test_each_of_six_people_who_stop_and_stand_keeps_one_track(data):
-    lines = succeed("run", f"room={data}/odd/one-by-one-person-detection.mp4", "--json").splitlines()
-    assert sum(json.loads(line)["type"] == "left" for line in lines) == 6
+    tracks = finals(Recording(data / "odd/one-by-one-person-detection.mp4", View()))
+    assert sum(track.path[-1].time - track.start > 2 for track in tracks) == 6
 
 
 def test_among_500_strangers_and_at_a_home(data):

@@ -87,7 +87,7 @@ def test_three_matchers_on_postgresql_and_nats_lose_nothing_whatever_fails(tmp_p
         ]
         waiting = [entry for swarm in swarms for entry in list(swarm._waiting.values()) if entry[1].time < killed + 2]
         assert not waiting
-        assert 3 < max(during) - killed < 10
+        assert 2 < max(during) - killed < 10
 
         matchers[0].start()
         matchers[1].send(signal.SIGSTOP)

@@ -4,7 +4,7 @@ import hashlib
 
 from sthog.matcher.store import Store
 
-LEASE_S = 4.0
+LEASE_S = 3.0
 
 
 class Team:
