@@ -99,6 +99,10 @@ def processor_s(pid: int) -> float:
     return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
+def resident_mb() -> float:
+    return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE") / 2**20
+
+
 def sthog(*arguments, **options) -> Process:
     return Process(sys.executable, "-m", "sthog", *arguments, **options)
 

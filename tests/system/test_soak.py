@@ -2,7 +2,6 @@
 
 import contextlib
 import itertools
-import resource
 import subprocess
 import sys
 import time
@@ -22,6 +21,7 @@ from sthog.matcher.database import open_database
 from sthog.matcher.store import Store
 from tests.support.filming import models
 from tools import crowd
+from tools.servers import resident_mb
 
 SIZES = [pytest.param(3000, marks=pytest.mark.slow), pytest.param(100_000, marks=pytest.mark.long)]
 
@@ -34,7 +34,7 @@ def growth(steps, count):
         assert sum(1 for _ in itertools.islice(steps, count // 5)) == count // 5
         marks.append(
             (
-                int(Path("/proc/self/statm").read_text().split()[1]) * resource.getpagesize() / 1e6,
+                resident_mb(),
                 time.process_time() - began,
             )
         )

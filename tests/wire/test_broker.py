@@ -20,6 +20,7 @@ def no_network(monkeypatch):
         ("mqtt://127.0.0.1.example", "plain text is refused"),
         ("mqtts://broker.example", "needs a certificate or a password"),
         ("mqtts://user:hunter2@broker.example", "password file"),
+        ("mqtts://broker..example", "must look like"),
         ("broker.example:8883", "must look like"),
         ("mqtt://user:hunter2/x@127.0.0.1", "must look like"),
     ],

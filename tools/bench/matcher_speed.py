@@ -2,7 +2,6 @@
 
 import contextlib
 import multiprocessing
-import resource
 import tempfile
 import time
 from collections.abc import Iterator
@@ -20,7 +19,7 @@ from sthog.matcher.store import Store
 from tools import crowd
 from tools.bench.agent_speed import best_of
 from tools.material import events_of, scratch_matcher
-from tools.servers import Mosquitto, Postgres, processor_s, sthog, until, unused_port
+from tools.servers import Mosquitto, Postgres, processor_s, resident_mb, sthog, until, unused_port
 from tools.swarm import Swarm
 
 NOISE = 0.9  # at which one person's sightings are a little less alike than on real footage
@@ -29,7 +28,7 @@ NOISE = 0.9  # at which one person's sightings are a little less alike than on r
 def gallery_of(size: int) -> tuple[float, float, int | None]:
     """Milliseconds a decision, megabytes, and in how many of 100 the shortlist holds the winner of scoring everyone."""
     crowd.cues_of(0, 0)
-    before, site, times, agreed = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, crowd.Cameras(), [], 0
+    before, site, times, agreed = resident_mb(), crowd.Cameras(), [], 0
     with scratch_matcher(Settings(gone_s=3600)) as matcher:
         for n in range(size):
             report = crowd.report(n // 2, n, 3000 * n / size, noise=NOISE)
@@ -37,7 +36,7 @@ def gallery_of(size: int) -> tuple[float, float, int | None]:
                 Sighting(f"{n:016x}-0", Record(f"camera {n % 49}", 1, 0, report, n // 2 + 1, "new", closed=True))
             )
         matcher.store.database.run("UPDATE site SET person = ?", size)
-        megabytes = (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) / 1024
+        megabytes = resident_mb() - before
         people = range(7, size // 2, size // 200)
         arrivals = [
             site.passes(f"camera {n % 49}", person, 3100 + n, cues=crowd.cues_of(person, size + n, noise=NOISE))

@@ -66,13 +66,20 @@ class Agent:
 
     def _close(self, ended: list[Track]) -> list[Report]:
         recorders = [self._recorders.pop(track) for track in ended if track in self._recorders]
-        return [recorder.report(final=True) for recorder in recorders if recorder.track.confirmed]
+        return [
+            recorder.report(final=True) for recorder in recorders if recorder.reports or _was_someone(recorder.track)
+        ]
 
     def _lost_before(self, newcomer: Track) -> list[Track]:
         """End the tracks that the newcomer may be continuing, or the matcher would think both are in view."""
         lost = [track for track in self.follower.tracker.tracks if track.seen <= newcomer.start]
         self.follower.tracker.remove(lost)
         return lost
+
+
+def _was_someone(track: Track) -> bool:
+    """A track that lived for a moment inside another's box was a limb of that person, coming into view."""
+    return track.confirmed and (track.seen - track.start >= 1 or not track.has_met)
 
 
 def _due(recorder: Recorder) -> float:

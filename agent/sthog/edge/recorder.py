@@ -22,6 +22,7 @@ PATH_STEP_S = 0.45
 # By whether there is colour. Without it, it takes more looks to tell people apart.
 FIRST_CROPS = {True: (4, 0.35), False: (10, 0.2)}  # how many, and how many seconds apart
 ENOUGH_RUN_S = {True: 2.5, False: 6.0}
+MOST_CROPS = 16  # kept at once, for someone who stays but never shows whole
 CROP_MARGIN = 0.03
 
 
@@ -107,7 +108,8 @@ class Recorder:
         elif frame.time - self._clear_at > 0.45:  # whatever hid the person may have brought someone else
             self._crop_from = frame.time
         running = clear and not track.at_edge and frame.time >= self._run_from
-        if self._run and (not running or frame.after_break or frame.time - self._run[0].time > RUN_S):
+        run_is_over = self._run and (not running or frame.after_break or frame.time - self._run[0].time > RUN_S)
+        if run_is_over or (len(self._crops) >= MOST_CROPS and not self._run):
             self._close_clip()
         if running and frame.time >= self._run_from:
             self._run.append(align.Shot.take(frame.time, track.box, frame.y, background))

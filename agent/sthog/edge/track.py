@@ -27,6 +27,7 @@ class Track:
     stirred_s: float = 0  # how long it has shown movement of its own
     in_company: bool = False  # near enough to someone to meet them soon
     crowded: bool = False  # shares its box with someone
+    has_met: bool = False  # has ever done so
     at_edge: bool = False  # partly out of the picture
     at_side: bool = False  # and so much so that no whole stripe of the body shows
     leaving: bool = False

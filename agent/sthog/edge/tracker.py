@@ -108,6 +108,7 @@ class Tracker:
         ) & ~np.eye(len(boxes), dtype=bool)
         for track, share, (left, top, right, bottom) in zip(self.tracks, (covered * real).max(1), boxes, strict=True):
             track.crowded = bool(share > 0.2)
+            track.has_met |= track.crowded
             track.at_side = bool(left < 2 + 0.02 * track.height or right > width - 2 - 0.02 * track.height)
             outward = (track.vx if track.x > width / 2 else -track.vx) / track.height
             track.leaving = track.at_side and track.confirmed and (track.leaving or outward > 0.25)

@@ -99,7 +99,8 @@ class Index:
         wanted = np.full(len(self._numbers), cameras is None)
         wanted[[self._numbers[camera] for camera in cameras or () if camera in self._numbers]] = True
         rows = np.flatnonzero(self._ends[: len(self.sightings)] > probe.start - seconds)
-        return rows[wanted[self._cameras[rows]]]
+        near: Ints = rows[wanted[self._cameras[rows]]]
+        return near
 
 
 def _part(kind: Kind) -> slice:

@@ -48,6 +48,7 @@ class Broker:
         try:
             parts = urlsplit(url.strip())
             host, port, tls = parts.hostname, parts.port, parts.scheme == "mqtts"
+            (host or "").encode("idna")  # paho's thread would die of a name that cannot be looked up
         except ValueError:
             host = None
         if not host or parts.scheme not in ("mqtt", "mqtts") or parts.path.strip("/") or parts.query or parts.fragment:

@@ -58,6 +58,7 @@ class Link:
             client.username_pw_set(broker.user, broker.password)
         if status_topic:
             client.will_set(status_topic, "offline", qos=1, retain=True)
+        client.suppress_exceptions = True  # a socket that closes under a callback must not end paho's thread
         client.reconnect_delay_set(1, 4)
         client.max_inflight_messages_set(200)
         client.max_queued_messages_set(5000)
