@@ -1,5 +1,6 @@
 import subprocess
 from dataclasses import replace
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -56,6 +57,15 @@ def test_a_rotation_flag_is_obeyed(clips, tmp_path):
     (tmp_path / "flagged.mp4").write_bytes(flagged)
     for frame in (Recording(tmp_path / "flagged.mp4", View()).first, Recording(lying, View(rotate=270)).first):
         assert cv2.absdiff(frame.y, upright.y).mean() < 3
+
+
+@pytest.mark.parametrize("name", ["10:30 door.avi", "take%d.avi", "T\udcfcr.avi"])
+def test_a_name_or_title_that_means_something_to_ffmpeg_or_is_not_utf_8_is_just_a_file(
+    clips, tmp_path, monkeypatch, name
+):
+    convert(clips, tmp_path / "plain.avi", "-metadata title=T\udcfcr", 0.3).rename(tmp_path / name)
+    monkeypatch.chdir(tmp_path)
+    assert len(list(Recording(Path(name), View()))) >= 3
 
 
 def test_full_range_video_looks_the_same(clips, tmp_path):

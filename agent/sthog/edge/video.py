@@ -41,7 +41,7 @@ class Decoder:
                 self.faults, broken = self.faults + 1, True
                 continue
             for picture in pictures:
-                step = picture.time - stamp if stamp is not None and picture.pts is not None else 0
+                step = picture.time - stamp if stamp is not None and picture.time is not None else 0
                 time += step if 0 < step < LONGEST_STEP_S else usual_step
                 stamp, number, self.decoded = picture.time, number + 1, self.decoded + 1
                 if picture.is_corrupt or packet.is_corrupt:
@@ -98,7 +98,7 @@ class Recording:
             raise UserError(f"{self.path} is empty")
         try:
             # A playlist saved as a file must not make us fetch what it names.
-            container = av.open(f"file:{self.path}", options={"protocol_whitelist": "file"}, metadata_errors="ignore")
+            container = av.open(self.path, options={"protocol_whitelist": "file"})
         except av.FFmpegError as error:
             raise UserError(f"{self.path} cannot be read as video: {error.strerror}") from None
         still = container.format.name in ("tty", "image2") or self.path.suffix.lower() in PICTURE_SUFFIXES

@@ -25,7 +25,7 @@ class Writer:
 
     def __init__(self, path: Path, fps: float, quality: int = 20) -> None:
         try:
-            self._container = av.open(f"file:{path}", "w")
+            self._container = av.open(path, "w")
             options = {"preset": "ultrafast", "crf": str(quality), "threads": "1", "g": str(round(2 * fps))}
             self._stream = self._container.add_stream("libx264", Fraction(fps).limit_denominator(1001), options)
         except ValueError:
@@ -35,7 +35,8 @@ class Writer:
 
     def write(self, picture: Pixels, time: float) -> None:
         if not self._started:
-            self._stream.height, self._stream.width, self._started = *picture.shape[:2], True
+            codec, self._started = self._stream.codec_context, True
+            codec.height, codec.width = picture.shape[:2]
         planes: Pixels = cv2.cvtColor(picture, cv2.COLOR_BGR2YUV_I420)
         frame = av.VideoFrame.from_ndarray(planes, "yuv420p")
         frame.pts, frame.time_base = round(time * 1000), Fraction(1, 1000)
@@ -74,7 +75,7 @@ class Reel:
     def play(self, times: Floats, rows: Floats, unsure: set[int]) -> Iterator[Pixels]:
         self._writer.close()
         by_frame = np.ascontiguousarray(rows[:, 0])
-        with av.open(f"file:{self._path}") as container:
+        with av.open(self._path) as container:
             shots, picture = (
                 zip(self.shots, container.decode(video=0), strict=False),
                 np.zeros((*self.size[::-1], 3), np.uint8),
