@@ -27,8 +27,9 @@ def site(tmp_path):
 
 
 def gets_in(broker):
-    with Link(broker) as link:
-        untried = link.problem
+    link = Link(broker)
+    untried = link.problem
+    with link:
         until(lambda: link.problem != untried)
         return link.connected
 
