@@ -11,7 +11,9 @@ from sthog.learn.measures import ranking
 from sthog.learn.projection import learn_projection
 from tools.footage import archived_pictures
 
-STRIPES, BINS = 6, 16
+STRIPES, CHANNELS, BINS = 6, 28, 16
+TEXTURE_WEIGHT = 0.4  # the 16 Gabor channels say much the same, and would drown the 12 of colour
+FIRST_SEED = 100  # the constants here and in the learner were chosen on other splits
 YIQ = np.array([[-0.322, -0.274, 0.596], [0.312, -0.523, 0.211]])  # I and Q from B, G and R
 
 
@@ -25,6 +27,14 @@ def gabor_bank() -> list[np.ndarray]:
     return bank
 
 
+def histograms(stripe: np.ndarray) -> np.ndarray:
+    """Each value, from 0 to 256, is shared between the two nearest bins."""
+    places = (stripe * BINS / 256 - 0.5).clip(0, BINS - 1.0001)
+    lower, share = (places.astype(int) + BINS * np.arange(CHANNELS)).ravel(), (places % 1).ravel()
+    counts = np.bincount(lower, 1 - share, CHANNELS * BINS) + np.bincount(lower + 1, share, CHANNELS * BINS)
+    return counts / stripe[..., 0].size
+
+
 def feature(picture: np.ndarray, bank: list[np.ndarray]) -> np.ndarray:
     """6 stripes x 28 channels x 16 bins."""
     picture = cv2.resize(picture, (64, 128))
@@ -34,24 +44,31 @@ def feature(picture: np.ndarray, bank: list[np.ndarray]) -> np.ndarray:
     )
     texture = [np.hypot(*(cv2.filter2D(luma[..., 0], cv2.CV_32F, kernel) for kernel in pair)) for pair in bank]
     hue_and_saturation = cv2.cvtColor(picture, cv2.COLOR_BGR2HSV_FULL)[..., :2]
-    channels = np.dstack([picture, luma[..., :1], hue_and_saturation, 128 + 2.5 * chroma, 10 * np.dstack(texture)])
-    bins = (channels.clip(0, 255) * BINS / 256).astype(int) + BINS * np.arange(28)
-    return np.concatenate(
-        [np.bincount(s.ravel(), minlength=28 * BINS) / s[..., 0].size for s in np.array_split(bins, STRIPES)]
-    )
+    # Most chroma and most texture is faint, so the bins are finest there.
+    spread = 128 + 128 * np.tanh(chroma / 35), 60 * np.log1p(2 * np.dstack(texture))
+    channels = np.dstack([picture, luma[..., :1], hue_and_saturation, *spread])
+    return np.concatenate([histograms(stripe) for stripe in np.array_split(channels, STRIPES)])
 
 
 def features() -> np.ndarray:
     """Camera x person x 2,688."""
     bank, pictures = gabor_bank(), sorted(archived_pictures("viper.tar.xz", "cam_"), key=lambda pair: pair[0])
-    return np.array([feature(picture, bank) for _, picture in pictures]).reshape(2, -1, STRIPES * 28 * BINS)
+    return np.array([feature(picture, bank) for _, picture in pictures]).reshape(2, -1, STRIPES * CHANNELS * BINS)
 
 
-def trial(vectors: np.ndarray, seed: int, axes: int) -> list[float]:
+def conditioned(vectors: np.ndarray) -> np.ndarray:
+    weights = np.where(np.arange(CHANNELS) < 12, 1, TEXTURE_WEIGHT)
+    return np.sqrt(vectors) * np.tile(weights.repeat(BINS), STRIPES)
+
+
+def trial(vectors: np.ndarray, seed: int, *, restrained: bool = True) -> list[float]:
+    """Rank-1, 5, 10 and 20, and the seconds of training."""
     order = np.random.default_rng(seed).permutation(vectors.shape[1])
     train, test = vectors[:, order[:200]], vectors[:, order[200:]]
+    if restrained:  # as the product does; the means are those of the training people
+        train, test = (part - train.mean(1, keepdims=True) for part in (train, test))
     began = time.process_time()
-    projection = learn_projection(np.concatenate(train), np.tile(np.arange(200), 2), most_axes=axes)
+    projection = learn_projection(np.concatenate(train), np.tile(np.arange(200), 2), restrained=restrained)
     took = time.process_time() - began
     probes, gallery = test @ projection
     cmc = ranking(2 * probes @ gallery.T - (gallery**2).sum(1), np.eye(len(probes))).cmc
@@ -63,12 +80,13 @@ def main() -> None:
     parser.add_argument("--splits", type=int, default=10)
     args, vectors = parser.parse_args(), features()
     variants = {
-        "as published": (vectors, 400),
-        "within 50 principal axes": (vectors, 50),
-        "the same, on square roots": (np.sqrt(vectors), 50),
+        "as published": (vectors, False),
+        "restrained": (vectors, True),
+        "restrained, on square roots": (conditioned(vectors), True),
     }
-    for name, (own, axes) in variants.items():
-        figures = np.mean([trial(own, seed, axes) for seed in range(args.splits)], 0).round(1).tolist()
+    for name, (own, restrained) in variants.items():
+        trials = [trial(own, FIRST_SEED + split, restrained=restrained) for split in range(args.splits)]
+        figures = np.mean(trials, 0).round(1).tolist()
         print(
             f"{name:28}", json.dumps(dict(zip(("rank1", "rank5", "rank10", "rank20", "train_s"), figures, strict=True)))
         )

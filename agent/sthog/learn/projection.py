@@ -10,7 +10,10 @@ from sthog.arrays import Floats, Ints
 
 PERTURBATION = 1e-3
 TOLERANCE = 1e-6  # a training pair
-MOST_ITERATIONS = 100
+MOST_ITERATIONS = MOST_COLUMNS = 100
+MOST_AXES = 400
+FLOOR = 0.4  # of the mean variance within a person
+KEPT = 0.2  # of each column's length
 MOST_DIFFERENCES = 1500  # with MOST_CENTRES, this bounds the pairs and so the time and memory
 MOST_CENTRES = 600
 
@@ -93,7 +96,7 @@ class _Pairs:
             vectors -= np.outer(vectors @ column, column) / (column @ column + PERTURBATION)
 
 
-def _learn_column(pairs: _Pairs, ridge: float, tolerance: float) -> tuple[Floats, float]:
+def _learn_column(pairs: _Pairs, ridge: float, tolerance: float) -> Floats:
     column = pairs.start()
     loss, gradient = pairs.loss_and_gradient(column, ridge)
     direction, step = -gradient, 1 / (np.linalg.norm(gradient) + 1e-9)
@@ -106,33 +109,39 @@ def _learn_column(pairs: _Pairs, ridge: float, tolerance: float) -> tuple[Floats
         direction = gradient @ (gradient - previous) / (previous @ previous) * direction - gradient  # Polak-Ribiere
         if direction @ gradient >= 0:
             direction = -gradient
-    return column, loss - ridge * float(column @ column)
+    return column
 
 
-def learn_projection(
-    features: Floats,
-    people: Ints,
-    group: int | None = 2,
-    ridge: float = 1,
-    most_columns: int = 100,
-    most_axes: int = 400,
-) -> Floats:
+def _whitening(differences: Floats) -> Floats:
+    """Into units of how much one person varies. Few pairs show that poorly, so every direction gets a floor."""
+    spreads, axes = np.linalg.eigh(differences.T @ differences / len(differences))
+    whitening: Floats = axes / np.sqrt(spreads + FLOOR * spreads.mean() + 1e-12)
+    return whitening
+
+
+def learn_projection(features: Floats, people: Ints, group: int | None = 2, *, restrained: bool = True) -> Floats:
     """A matrix P such that `x @ P` keeps one person's vectors close. `group` None gives one centre a person.
 
-    With more of the data's principal axes than it has pairs, a few columns fit those pairs perfectly and little else.
+    Unrestrained, as the paper has it, a few columns fit the training pairs perfectly and little else. Restrained, a
+    column pays for how much one person varies along it, and is kept only in part, which leaves work for the next.
     """
     # The answer lies in the span of the data, which is far smaller than the feature.
     centred = features.astype(np.float64) - features.mean(0)
-    _, strengths, basis = np.linalg.svd(centred, full_matrices=False)
-    basis = basis[strengths > 1e-8 * strengths[0]][:most_axes]
-    pairs = _Pairs(centred @ basis.T, people, group)
+    _, strengths, axes = np.linalg.svd(centred, full_matrices=False)
+    basis = axes[strengths >= 1e-8 * strengths[0]][:MOST_AXES].T
+    if restrained:
+        basis = basis @ _whitening(_Pairs(centred @ basis, people, group).differences)
+    pairs = _Pairs(centred @ basis, people, group)
     tolerance, last = TOLERANCE * pairs.valid.sum(), np.log(2) * pairs.valid.sum()
     columns: list[Floats] = []
-    while len(columns) < most_columns:
-        column, loss = _learn_column(pairs, ridge, tolerance)
+    while len(columns) < MOST_COLUMNS:
+        # The penalty keeps pace with the pairs that are still unsolved.
+        column = _learn_column(pairs, float(expit(pairs.finished).sum()) if restrained else 1, tolerance)
+        column *= KEPT if restrained else 1
+        loss = pairs.loss_and_gradient(column, 0)[0]
         if last - loss <= tolerance and columns:
             break
         pairs.finish(column)
         columns, last = [*columns, column], loss
-    projection: Floats = basis.T @ np.array(columns).T
+    projection: Floats = basis @ np.array(columns).T
     return projection

@@ -23,7 +23,6 @@ from sthog.matcher.store import Store
 FEWEST_PEOPLE = 9  # seen more than once
 MOST_PEOPLE, MOST_VIEWS = 300, 8
 SURE = 0.95
-RIDGE, MOST_AXES = 1, 48
 STIFFNESS = 0.02  # for one person's worth of data
 
 
@@ -86,11 +85,8 @@ def _metric(group: list[Known], scorer: Scorer) -> dict[str, Floats]:
     people = np.unique([person for person, _ in rows], return_inverse=True)[1]
     if len(set(people)) < 2 or np.bincount(people).max() < 2:
         return {}
-    features = np.array([row for _, row in rows])
-    projection = learn_projection(
-        features, people, ridge=RIDGE, most_columns=MOST_AXES, most_axes=min(len(rows) // 2, MOST_AXES)
-    )
-    projection /= (features @ projection).std(0) + 1e-9  # or the first few columns would be all that a cosine sees
+    projection = learn_projection(np.array([row for _, row in rows]), people)
+    projection /= np.abs(projection).max() + 1e-30  # only cosines are taken
     parts = np.split(projection.astype(np.float32), np.cumsum([kind.length for kind in kinds])[:-1])
     return dict(zip(map(metric_key, kinds), parts, strict=True))
 

@@ -57,8 +57,9 @@ def check_camera(camera: tuple[Address, View, Capture], agent: Agent, seconds: f
 
 def check_link(broker: Broker, topics: Topics, camera: str, fingerprints: Mapping[str, str]) -> Iterator[Finding]:
     packets, acks, status = topics.camera(camera, "packets"), topics.camera(camera, "acks"), topics.matcher("status")
-    with Link(broker, [acks, status, packets]) as link:
-        untried, deadline = link.problem, time.monotonic() + 2 * WAIT_S
+    link = Link(broker, [acks, status, packets])
+    untried, deadline = link.problem, time.monotonic() + 2 * WAIT_S
+    with link:
         while link.problem == untried and time.monotonic() < deadline:
             time.sleep(0.05)
         if link.problem:
