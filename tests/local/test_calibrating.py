@@ -1,5 +1,6 @@
 import contextlib
 import time
+from dataclasses import replace
 
 import msgspec
 import numpy as np
@@ -7,10 +8,12 @@ import pytest
 
 from sthog.arrays import unit
 from sthog.cues.base import from_bytes, to_bytes
+from sthog.edge.describer import Describer
 from sthog.errors import UserError
 from sthog.learn.calibration import Calibration
+from sthog.learn.fusion import Fusion
 from sthog.local.calibrating import Outcome, Result, calibrate, known_from_store
-from sthog.local.pairs import Known
+from sthog.local.pairs import Known, known_entries
 from sthog.matcher.collect import SPARE_S, begin_collecting, collecting
 from sthog.matcher.core import Matcher, Settings
 from sthog.matcher.database import open_database
@@ -19,7 +22,7 @@ from sthog.matcher.store import Store
 from sthog.wire.packet import CueData
 from tests.support.commands import call
 from tools import crowd
-from tools.material import events_of
+from tools.material import events_of, record_sets
 
 
 def under_flickering_light(person, take):
@@ -85,14 +88,20 @@ def test_a_model_that_is_worse_by_any_measure_is_no_better(after):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("name", "gains"), [("kth", True), ("ward", False)])
-def test_on_real_sightings_a_model_is_written_only_if_it_gains(data, tmp_path, name, gains):
-    done = call("calibrate", data / "rank" / name, "--out", tmp_path / "site.npz")
-    print(done.stdout)
+def test_real_sightings_improve_a_model_that_was_not_fitted_on_them(data):
+    unfitted = replace(Calibration.load(), fusion=Fusion.plain())
+    for cameras in record_sets(Describer()).values():
+        outcome = calibrate(known_entries(cameras), unfitted)
+        assert outcome.is_better
+        assert outcome.after.rank1 >= outcome.before.rank1 + 6
+
+
+@pytest.mark.slow
+def test_a_model_that_does_not_gain_is_not_written(data, tmp_path):
+    done = call("calibrate", data / "rank/ward", "--out", tmp_path / "site.npz")  # the built-in one has seen them all
     assert "before" in done.stdout
-    assert (done.returncode == 0, (tmp_path / "site.npz").exists(), "nothing was changed" not in done.stderr) == (
-        gains,
-    ) * 3
+    assert "nothing was changed" in done.stderr
+    assert (done.returncode, (tmp_path / "site.npz").exists()) == (1, False)
 
 
 def test_collecting_ends_with_the_command_or_lapses_without_it(matcher, tmp_path):

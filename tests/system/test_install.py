@@ -42,7 +42,7 @@ def test_the_demo_works_when_installed_outside_the_checkout(tmp_path, how):
     wanted = (
         f"{next(tmp_path.glob('*.whl'))}[matcher]"
         if how == "wheel"
-        else f"sthog[matcher] @ git+file://{tmp_path}/clone"
+        else f"sthog[matcher] @ git+file://localhost{tmp_path}/clone"  # pip 23 wants a host
     )
     run(*pip, "install", "--no-compile", wanted)
     shutil.rmtree(tmp_path / "clone")

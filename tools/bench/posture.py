@@ -25,7 +25,7 @@ PARTS = {"arms": ("arm",), "legs": ("thigh", "shin"), "body": ("",)}
 
 def subtracted(some: list[Sample]) -> list[Pixels]:
     """By the gait cue's own rule, against the true background."""
-    clips = (Clip(np.zeros(1), s.window[:1], s.background[None], [], np.empty(0), colour=False) for s in some)
+    clips = (Clip(np.zeros(1), s.window[:1], s.background[None].copy, [], np.empty(0), colour=False) for s in some)
     return [cv2.morphologyEx(clip.foreground[0], cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8)) for clip in clips]
 
 

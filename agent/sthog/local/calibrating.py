@@ -21,6 +21,7 @@ from sthog.matcher.sighting import Record
 from sthog.matcher.store import Store
 
 FEWEST_PEOPLE = 9  # seen more than once
+FEWEST_FOR_METRIC = 8  # with fewer, a metric has so few columns that strangers coincide
 MOST_PEOPLE, MOST_VIEWS = 300, 8
 SURE = 0.95
 STIFFNESS = 0.02  # for one person's worth of data
@@ -83,7 +84,7 @@ def _metric(group: list[Known], scorer: Scorer) -> dict[str, Floats]:
         if kinds and own.keys() >= set(kinds)
     ]
     people = np.unique([person for person, _ in rows], return_inverse=True)[1]
-    if len(set(people)) < 2 or np.bincount(people).max() < 2:
+    if len(set(people)) < FEWEST_FOR_METRIC or np.bincount(people).max() < 2:
         return {}
     projection = learn_projection(np.array([row for _, row in rows]), people)
     projection /= np.abs(projection).max() + 1e-30  # only cosines are taken
@@ -113,14 +114,15 @@ def calibrate(group: list[Known], current: Calibration) -> Outcome:
     with tqdm(desc="learning", total=4, leave=False, disable=None) as bar:
         before = _result(pairs_of(test, current.metric), current.fusion)
         # A metric looks perfect on its own people, so its weight is fitted on each half under the other's metric.
-        comparison, same = joined(pairs_of(first, _metric(second, scorer)) + pairs_of(second, _metric(first, scorer)))
+        metrics = _metric(second, scorer), _metric(first, scorer)
+        comparison, same = joined(pairs_of(first, metrics[0]) + pairs_of(second, metrics[1]))
         weights = current.fusion.weights.copy()
         weights[:, -1] = Fusion.plain().weights[:, -1]
         learners = len(people) - len(people[2::3])
         fusion = fit_fusion(
             comparison, same, balanced(same), replace(current.fusion, weights=weights), STIFFNESS / learners
         )
-        learned = Calibration(fusion, current.priors, _metric(first + second, scorer))
+        learned = Calibration(fusion, current.priors, _metric(first + second, scorer) if all(metrics) else {})
         after = _result(pairs_of(test, learned.metric), fusion)
     return Outcome(learned, before, after, learners, len(people) - learners)
 
