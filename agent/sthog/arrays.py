@@ -19,6 +19,7 @@ def unit(vectors: Floats) -> Floats:
 
 def overlap(a: Floats, b: Floats) -> tuple[Floats, Floats]:
     """For each box of `a` and each of `b`: intersection over union, and the share of the first that is covered."""
-    shared = (np.minimum(a[:, None, 2:], b[:, 2:]) - np.maximum(a[:, None, :2], b[:, :2])).clip(0).prod(-1)
-    area_a, area_b = ((boxes[:, 2:] - boxes[:, :2]).prod(-1) + 1e-9 for boxes in (a, b))
+    sides = np.maximum(np.minimum(a[:, None, 2:], b[:, 2:]) - np.maximum(a[:, None, :2], b[:, :2]), 0)
+    shared = sides[..., 0] * sides[..., 1]
+    area_a, area_b = ((boxes[:, 2] - boxes[:, 0]) * (boxes[:, 3] - boxes[:, 1]) + 1e-9 for boxes in (a, b))
     return shared / (area_a[:, None] + area_b - shared), shared / area_a[:, None]

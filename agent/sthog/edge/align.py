@@ -5,6 +5,7 @@ a different person. So each shot is registered on the run's own head and shoulde
 is set by the crown and the soles.
 """
 
+import math
 from typing import NamedTuple
 
 import cv2
@@ -33,7 +34,7 @@ class Shot(NamedTuple):
     @classmethod
     def take(cls, time: float, box: Box, plane: Pixels, background: Pixels) -> "Shot":
         x, y, height = (box[0] + box[2]) / 2, (box[1] + box[3]) / 2, box[3] - box[1]
-        shrink = 1 << max(int(np.ceil(np.log2(height / TALLEST))), 0)
+        shrink = 1 << max(math.ceil(math.log2(height / TALLEST)), 0)
         size = (int(height / shrink) + 1, int(1.6 * height / shrink) + 1)
         left, top = round(x - size[0] * shrink / 2), round(y - size[1] * shrink / 2)
         parts = (
@@ -80,7 +81,7 @@ def _outlines(people: Pixels, backgrounds: Pixels) -> Floats:
     difference = cv2.subtract(people.reshape(-1, WIDTH), backgrounds.reshape(-1, WIDTH), dtype=cv2.CV_32F)
     edges = cv2.magnitude(cv2.Sobel(difference, cv2.CV_32F, 1, 0), cv2.Sobel(difference, cv2.CV_32F, 0, 1))
     noise = 2 * float(np.median(edges[::5, ::5]))
-    outlines: Floats = np.sqrt(np.maximum(edges - noise, 0), dtype=np.float32)
+    outlines: Floats = np.sqrt(cv2.threshold(edges - noise, 0, 0, cv2.THRESH_TOZERO)[1])
     return outlines.reshape(people.shape)
 
 
@@ -96,10 +97,9 @@ def _register(outlines: Floats) -> tuple[Floats, Floats, Floats]:
         x = peaks.sum(1) @ np.arange(-REACH_X, REACH_X + 1) / peaks.sum((1, 2))
         y = peaks.sum(2) @ np.arange(-REACH_Y, REACH_Y + 1) / peaks.sum((1, 2))
         mean = np.zeros((HEIGHT + 2 * REACH_Y, WIDTH + 2 * REACH_X), np.float32)
-        for outline, left, top in zip(
-            outlines, REACH_X - np.rint(x).astype(int), REACH_Y - np.rint(y).astype(int), strict=True
-        ):
-            mean[top : top + HEIGHT, left : left + WIDTH] += outline
+        corners = (REACH_X, REACH_Y) - np.rint([x, y]).astype(int).T
+        for outline, (left, top) in zip(outlines, corners.tolist(), strict=True):
+            cv2.accumulate(outline, mean[top : top + HEIGHT, left : left + WIDTH])
         mean = mean[REACH_Y:-REACH_Y, REACH_X:-REACH_X]
     return x, y, mean
 

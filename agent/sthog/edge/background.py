@@ -25,7 +25,9 @@ class Background:
         for left, top, right, bottom in people:
             margin = 0.15 * (bottom - top)
             busy[motion.cells((left - margin, top - margin, right + margin, bottom + margin))] = 1
-        cv2.copyTo(frame.y, cv2.resize(1 - busy, frame.size, interpolation=cv2.INTER_NEAREST), self.y)
+        # Copying whole rows is far quicker than enlarging downwards pixel by pixel.
+        calm = cv2.resize(1 - busy, (frame.size[0], len(busy)), interpolation=cv2.INTER_NEAREST)
+        cv2.copyTo(frame.y, calm[np.arange(len(self.y)) * len(busy) // len(self.y)], self.y)
 
     def is_all_there_is(self, frame: Frame, box: Box) -> bool:
         region = (int(box[0]), int(box[1]), int(box[2]) + 1, int(box[3]) + 1)

@@ -44,7 +44,8 @@ class Frame:
     def has_colour(self, had: bool = False) -> bool:
         """Infrared pictures are grey or evenly tinted, so it is the variety of chroma that tells."""
         step = max(len(self.u) // 48, 1)
-        return bool(self.u[::step, ::step].std() + self.v[::step, ::step].std() > (1.0 if had else 1.6))
+        spreads = (cv2.meanStdDev(plane[::step, ::step].copy())[1].item() for plane in (self.u, self.v))
+        return bool(sum(spreads) > (1.0 if had else 1.6))
 
 
 def cut(plane: Pixels, region: Region, outside: int = cv2.BORDER_REPLICATE) -> Pixels:

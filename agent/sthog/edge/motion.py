@@ -24,7 +24,7 @@ class Motion:
         self.upheaval = False
 
     def _shrink(self, frame: Frame) -> Pixels:
-        return cv2.blur(cv2.resize(frame.y, self._size, interpolation=cv2.INTER_LINEAR_EXACT), (2, 2))
+        return cv2.blur(cv2.resize(frame.y, self._size), (2, 2))
 
     def update(self, frame: Frame) -> bool:
         """Look at the frame if it is time to, and say whether it was."""

@@ -39,7 +39,7 @@ class Recorder:
         self._run_from = self._crop_from = self._clear_at = self._previous = track.start
         self._run_s = self._clear_s = 0.0
         self._crop_count, self._seen_whole = 0, False
-        self._heading = np.zeros(3)
+        self._heading = [0.0] * 3  # seconds across, towards and away
         self._colour: bool | None = None
         self._height = track.height
 
@@ -101,9 +101,9 @@ class Recorder:
             self._height += (track.height - self._height) * step / (self._clear_s + 1e-9)
             depth = 3 * track.vy  # from above, walking towards the camera moves one little in the picture
             across = track.vx**2 / (track.vx**2 + depth**2 + 1e-9)
-            self._heading += (
-                np.array([across, (1 - across) * (depth > 0), (1 - across) * (depth <= 0)]) * step * (track.pace > 0.1)
-            )
+            if track.pace > 0.1:
+                self._heading[0] += across * step
+                self._heading[1 if depth > 0 else 2] += (1 - across) * step
             self._clear_at = frame.time
         elif frame.time - self._clear_at > 0.45:  # whatever hid the person may have brought someone else
             self._crop_from = frame.time

@@ -106,7 +106,9 @@ class Tracker:
         real = np.array(
             [track.confirmed or (track.hits >= 3 and track.trust >= CONFIRM_SCORE) for track in self.tracks]
         ) & ~np.eye(len(boxes), dtype=bool)
-        for track, share, (left, top, right, bottom) in zip(self.tracks, (covered * real).max(1), boxes, strict=True):
+        for track, share, (left, top, right, bottom) in zip(
+            self.tracks, (covered * real).max(1).tolist(), boxes.tolist(), strict=True
+        ):
             track.crowded = bool(share > 0.2)
             track.has_met |= track.crowded
             track.at_side = bool(left < 2 + 0.02 * track.height or right > width - 2 - 0.02 * track.height)

@@ -14,29 +14,55 @@ from sthog.wire.events import Event
 from sthog.wire.replies import boot_text
 
 
+OPENING_S = 1.0  # it takes motion and two detections to find someone who is in view from the start
+
+
 class BoxLog:
     def __init__(self, boot: int) -> None:
         self._prefix = boot_text(boot)
         self._boxes: dict[int, array[float]] = {}
+        self._early: set[int] = set()
+        self._carried: dict[int, tuple[float, ...]] = {}  # in the latest frame, since their last detection
+        self._began: float | None = None
 
     def note(self, frame: Frame, tracks: Iterable[Track]) -> None:
+        if self._began is None:
+            self._began, self._first = frame.time, frame.number
+        self._carried, self._size = {}, frame.size
         for track in tracks:
-            if track.seen == frame.time and not track.sliver and track.hits > 1:
-                inside = (min(max(edge, 0), side) for edge, side in zip(track.box, frame.size * 2, strict=True))
-                self._boxes.setdefault(track.number, array("f")).extend((frame.number, *inside))
+            if track.missed or track.sliver or track.hits < 2:
+                continue
+            if track.seen < frame.time:
+                self._carried[track.number] = (frame.number, *track.box)
+                continue
+            self._boxes.setdefault(track.number, array("f")).extend((frame.number, *track.box))
+            if track.start - self._began < OPENING_S and not track.at_edge and track.hits == 2:
+                self._early.add(track.number)
+
+    def _course(self, track: int) -> Floats:
+        """Frame and edges at each detection, carried on to either end of the recording if the person is in view."""
+        seen = np.r_[self._boxes[track], self._carried.get(track, ())].reshape(-1, 5)
+        if track in self._early and len(seen) > 1:
+            pace = np.polyfit(seen[:5, 0], (seen[:5, 1:3] + seen[:5, 3:]) / 2, 1)[0]
+            seen = np.vstack([seen[0] - (seen[0, 0] - self._first) * np.r_[1, pace, pace], seen])
+        return seen
 
     def rows(self, numbers: Mapping[str, int]) -> Floats:
         """Frame, number, left, top, width and height, with the frames between detections filled in."""
         rows = [np.empty((0, 6))]
-        for track, flat in self._boxes.items():
+        for track in self._boxes:
             if number := numbers.get(f"{self._prefix}-{track}"):
-                seen = np.array(flat).reshape(-1, 5)
+                seen = self._course(track)
                 frames = np.arange(seen[0, 0], seen[-1, 0] + 1)
-                left, top, right, bottom = (np.interp(frames, seen[:, 0], edge) for edge in seen.T[1:])
+                left, top, right, bottom = (
+                    np.interp(frames, seen[:, 0], edge).clip(0, side)
+                    for edge, side in zip(seen.T[1:], self._size * 2, strict=True)
+                )
                 rows.append(
                     np.column_stack([frames, np.full(len(frames), number), left, top, right - left, bottom - top])
                 )
         table = np.concatenate(rows)
+        table = table[table[:, 4:].min(1) >= 1]
         # Where one track hands over to the next, a person would have two boxes in one frame.
         unique: Floats = table[np.unique(table[:, :2], axis=0, return_index=True)[1]]
         return unique

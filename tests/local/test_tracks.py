@@ -1,0 +1,27 @@
+import numpy as np
+
+from sthog.edge.agent import Agent
+from sthog.local.stage import Room, Walk
+from sthog.local.tracks import BoxLog
+from sthog.wire.replies import boot_text
+from tests.support.filming import frames, models
+
+
+def boxes_and_truth(walk, seconds):
+    agent, log, truth = Agent(*models()), BoxLog(0), []
+    for frame in frames(Room().film([walk], seconds, truth=truth)):
+        agent.feed(frame)
+        log.note(frame, agent.follower.tracker.tracks)
+    return log.rows({f"{boot_text(0)}-{report.track}": 1 for report in agent.finish()}), np.array(truth)
+
+
+def test_someone_in_view_throughout_a_short_clip_has_a_box_in_every_frame():
+    rows, truth = boxes_and_truth(Walk(0, -1.5), 2.6)
+    assert rows[:, 0].tolist() == truth[:, 0].tolist()
+    middles = rows[:, 2] + rows[:, 4] / 2, truth[:, 2] + truth[:, 4] / 2
+    assert np.abs(middles[0] - middles[1]).max() < 0.15 * truth[0, 5]
+
+
+def test_someone_who_comes_in_has_no_box_before_that():
+    rows, truth = boxes_and_truth(Walk(0, 0.3), 3)
+    assert 4 < rows[0, 0] <= truth[0, 0]  # the truth begins when half of them shows
