@@ -61,8 +61,8 @@ def test_too_few_people_are_refused():
 def matcher(tmp_path):
     with contextlib.closing(open_database(str(tmp_path / "site.db"))) as database:
         matcher, site, start = Matcher(Store(database), Settings()), crowd.Cameras(), time.time() - 1000
-        for n in range(48):
-            matcher.process([arrival := site.passes(f"camera {n // 16}", n % 16, start + 20 * n)], arrival.time)
+        for n in range(72):
+            matcher.process([arrival := site.passes(f"camera {n // 24}", n % 24, start + 12 * n)], arrival.time)
         yield matcher
 
 
@@ -70,7 +70,7 @@ def test_the_stores_matches_and_corrections_are_the_labels(matcher):
     wrong = next(event for event in reversed(events_of(matcher)) if event.type == "match")
     matcher.split(wrong.track, time.time(), 0)
     known = {k.visit: k for k in known_from_store(matcher.store)}
-    assert len({k.person for k in known.values()}) == 17
+    assert len({k.person for k in known.values()}) == 25
     assert {known[rival].person for rival in known[wrong.track].rivals} == {str(wrong.person)}
 
 

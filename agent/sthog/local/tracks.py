@@ -41,7 +41,7 @@ class BoxLog:
 
     def _course(self, track: int) -> Floats:
         """Frame and edges at each detection, carried on to either end of the recording if the person is in view."""
-        seen = np.r_[self._boxes[track], self._carried.get(track, ())].reshape(-1, 5)
+        seen: Floats = np.r_[self._boxes[track], self._carried.get(track, ())].reshape(-1, 5)
         if track in self._early and len(seen) > 1:
             pace = np.polyfit(seen[:5, 0], (seen[:5, 1:3] + seen[:5, 3:]) / 2, 1)[0]
             seen = np.vstack([seen[0] - (seen[0, 0] - self._first) * np.r_[1, pace, pace], seen])

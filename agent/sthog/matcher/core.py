@@ -75,6 +75,7 @@ class Matcher:
                 self._topology.put(key, _decode_transit(body))
             elif kind in ("boot", "forgotten"):
                 (self.offsets if kind == "boot" else self._forgotten)[key] = msgspec.msgpack.decode(body)
+        self.gallery.settle()
         self._epoch, self._revision = epoch, revision
 
     @contextlib.contextmanager

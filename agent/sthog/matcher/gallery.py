@@ -23,7 +23,7 @@ class Gallery:
         self.sightings: dict[str, Sighting] = {}
         self.people: dict[int, list[Sighting]] = {}  # each in order of appearance
         self.kinds: collections.Counter[Kind] = collections.Counter()
-        self._index = Index()
+        self._index = Index(scorer.centres)
         self._counted: dict[str, dict[tuple[bool, int], Sighting]] = collections.defaultdict(dict)
         self._recent: collections.OrderedDict[int, float] = collections.OrderedDict()
         self._decoded: collections.OrderedDict[str, Sighting] = collections.OrderedDict()
@@ -34,9 +34,13 @@ class Gallery:
             self.remove(earlier)
         self.sightings[sighting.id] = sighting
         self.kinds.update(sighting.descriptions.keys())
-        self._index.add(sighting, self.scorer.centres)
+        self._index.add(sighting)
         self._join(sighting, news=earlier is None or earlier.person != sighting.person)
         self._used([sighting])
+
+    def settle(self) -> None:
+        """Do now what the next shortlist would have to."""
+        self._index.settle()
 
     def remove(self, sighting: Sighting) -> None:
         self._leave(sighting)
@@ -64,7 +68,7 @@ class Gallery:
             counted[key] = sighting
             self.scorer.centres.count(sighting)
             if news:
-                self._index.mean_changed(sighting.camera, len(counted), self.scorer.centres)
+                self._index.mean_changed(sighting.camera, len(counted))
 
     def _leave(self, sighting: Sighting) -> None:
         if sighting.person is None:

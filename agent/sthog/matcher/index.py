@@ -1,5 +1,6 @@
 """A compact vector for every sighting, so that one matrix product finds the few worth scoring in full."""
 
+import collections
 from functools import cache
 
 import numpy as np
@@ -25,22 +26,24 @@ def sketch(vector: Floats, kind: Kind) -> Floats:
     """Fold a vector down to PART values in a way that keeps cosines, give or take a little."""
     signed = _sketcher(kind).copy()
     signed[: kind.length] *= vector
-    folded: Floats = signed.reshape(-1, PART).sum(0)
+    folded: Floats = signed.reshape(-1, PART).sum(0) if len(signed) > PART else signed
     return folded
 
 
 class Index:
-    def __init__(self) -> None:
+    def __init__(self, centres: Centres) -> None:
         self.sightings: list[Sighting] = []
+        self._centres = centres
         self._kinds: list[tuple[Kind, ...]] = []
         self._raw = np.zeros((64, WIDTH), np.float16)
         self._centred = np.zeros((64, WIDTH), np.float32)
         self._ends, self._cameras = np.zeros(64), np.zeros(64, np.int32)
         self._numbers: dict[str, int] = {}
         self._changes: dict[str, int] = {}  # of each camera's mean, since its rows were centred
-        self._sizes: dict[str, int] = {}
+        self._of_camera: dict[str, set[Sighting]] = collections.defaultdict(set)
+        self._uncentred: dict[str, set[Sighting]] = collections.defaultdict(set)
 
-    def add(self, sighting: Sighting, centres: Centres) -> None:
+    def add(self, sighting: Sighting) -> None:
         row = sighting.row = len(self.sightings)
         if row == len(self._ends):
             for name in ("_raw", "_centred", "_ends", "_cameras"):
@@ -50,15 +53,14 @@ class Index:
                 setattr(self, name, grown)
         self.sightings.append(sighting)
         self._kinds.append(tuple(kind for kind in sighting.descriptions if kind.cue in WEIGHTS))
-        self._raw[row] = 0
         for kind in self._kinds[row]:
             self._raw[row, _part(kind)] = sketch(sighting.descriptions[kind].vector, kind)
         self._ends[row], self._cameras[row] = (
             sighting.end,
             self._numbers.setdefault(sighting.camera, len(self._numbers)),
         )
-        self._sizes[sighting.camera] = self._sizes.get(sighting.camera, 0) + 1
-        self._centre([row], centres)
+        self._of_camera[sighting.camera].add(sighting)
+        self._uncentred[sighting.camera].add(sighting)
 
     def remove(self, sighting: Sighting) -> None:
         last, row = len(self.sightings) - 1, sighting.row
@@ -67,30 +69,35 @@ class Index:
         self.sightings[row], self._kinds[row] = self.sightings[last], self._kinds[last]
         self.sightings[row].row, sighting.row = row, -1
         del self.sightings[last], self._kinds[last]
-        self._sizes[sighting.camera] -= 1
+        self._of_camera[sighting.camera].remove(sighting)
+        self._uncentred[sighting.camera].discard(sighting)
 
-    def mean_changed(self, camera: str, people: int, centres: Centres) -> None:
+    def mean_changed(self, camera: str, people: int) -> None:
         """A camera's rows are centred again once a quarter of its mean is new, which keeps the cost linear."""
         self._changes[camera] = self._changes.get(camera, 0) + 1
-        if self._changes[camera] > max(people / 4, self._sizes[camera] / 16):
+        if self._changes[camera] > max(people / 4, len(self._of_camera[camera]) / 16):
             self._changes[camera] = 0
-            self._centre(
-                np.flatnonzero(self._cameras[: len(self.sightings)] == self._numbers[camera]).tolist(), centres
-            )
+            self._uncentred[camera] |= self._of_camera[camera]
 
-    def _centre(self, rows: list[int], centres: Centres) -> None:
+    def settle(self) -> None:
+        """Centre the rows that wait for it: once, however often their camera's mean has changed meanwhile."""
+        while self._uncentred:
+            self._centre([sighting.row for sighting in self._uncentred.popitem()[1]])
+
+    def _centre(self, rows: list[int]) -> None:
         groups: dict[tuple[bool, Kind], list[int]] = {}
         for row in rows:
             for kind in self._kinds[row]:
                 groups.setdefault((self.sightings[row].report.colour, kind), []).append(row)
-        self._centred[rows] = 0
         for (colour, kind), members in groups.items():
-            if (centre := centres.of(self.sightings[members[0]], kind)) is not None:
-                centred = unit(self._raw[members, _part(kind)] - sketch(centre, kind))
-                self._centred[members, _part(kind)] = centred * WEIGHTS[kind.cue][not colour]
+            centre, where = self._centres.of(self.sightings[members[0]], kind), (np.array(members), _part(kind))
+            self._centred[where] = (
+                0 if centre is None else unit(self._raw[where] - sketch(centre, kind)) * WEIGHTS[kind.cue][not colour]
+            )
 
     def likeness(self, probe: Sighting) -> Floats:
         """To every row."""
+        self.settle()
         scores: Floats = self._centred[: len(self.sightings)] @ self._centred[probe.row]
         return scores
 

@@ -73,9 +73,10 @@ class Centres:
         for kind, description in seen.descriptions.items():
             self._cache.pop((seen.camera, colour, kind), None)
             for camera in (seen.camera,) if self._prior(kind, colour) is not None else (seen.camera, None):
-                people, total = self._sums.pop((camera, colour, kind), (0, np.zeros(kind.length)))
+                people, total = self._sums.pop((camera, colour, kind), None) or (0, np.zeros(kind.length))
                 if people + sign:
-                    self._sums[camera, colour, kind] = (people + sign, total + sign * description.vector)
+                    (np.add if sign > 0 else np.subtract)(total, description.vector, out=total)
+                    self._sums[camera, colour, kind] = (people + sign, total)
 
     def unsettled(self, seen: Seen) -> float:
         """How much of its camera's centre is still the prior's."""
@@ -96,7 +97,8 @@ class Centres:
                 return None
             prior = total / people
         people, total = self._sums.get(key, (0, prior)) if self._by_camera else (0, prior)
-        centre = (prior + _own_share(people) * (total / max(people, 1) - prior)).astype(np.float32)
+        share = _own_share(people)
+        centre = ((1 - share) * prior + share / max(people, 1) * total).astype(np.float32)
         if built_in is not None:
             self._cache[key] = centre
         return centre

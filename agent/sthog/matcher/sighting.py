@@ -32,17 +32,26 @@ class Record(Struct):
 
 
 class Sighting(Seen):
-    __slots__ = ("end", "id", "place", "record", "row", "start")
+    __slots__ = ("_place", "end", "id", "record", "row", "start")
 
     def __init__(self, track_id: str, record: Record) -> None:
         super().__init__(record.camera, record.report)
         self.id, self.record, self.row = track_id, record, -1
         report = record.report
         self.start, self.end = report.start + record.offset, report.path[-1].time + record.offset
-        time, left, top, width, height = np.array([(p.time, p.left, p.top, p.width, p.height) for p in report.path]).T
-        # Time, then the feet's x and y and the person's height, all in heights of the frame.
-        feet = np.array([(left + width / 2) * report.aspect, top + height, height.clip(100)]) / 10_000
-        self.place: Floats = np.vstack([time + record.offset, feet]).T
+        self._place: Floats | None = None
+
+    @property
+    def place(self) -> Floats:
+        """Rows of time, then the feet's x and y and the person's height, all in heights of the frame."""
+        if self._place is None:
+            offset, aspect = self.record.offset, self.report.aspect
+            rows = [
+                (p.time + offset, (p.left + p.width / 2) * aspect, p.top + p.height, max(p.height, 100))
+                for p in self.report.path
+            ]
+            self._place = np.array(rows) / (1, 10_000, 10_000, 10_000)
+        return self._place
 
     @property
     def person(self) -> int | None:
