@@ -22,6 +22,9 @@ from tools.material import Scene, record_scenes, record_sets, recorded
 STIFFNESS = 1e-4
 # The cues that a pair is shown with, and how often, so that the odds hold whichever of them a camera sends.
 CHOICES = {DEFAULT: 0.8, SCORES: 0.05, ("appearance",): 0.05, ("sthog",): 0.05, ("sthog", "gait", "colour"): 0.05}
+# In grey one dark coat is like another. Left free, the fit lets that outvote the walk of someone who has changed.
+STEEPEST = np.full((2, len(COLUMNS), 2), 99.0)
+STEEPEST[1, COLUMNS.index("appearance")] = 2, 8
 Group = list[Known]  # one population, seen by several cameras
 
 
@@ -67,7 +70,7 @@ def fit(groups: dict[str, Group], keep: Callable[[str, str], bool] = lambda grou
     pairs, same = joined(parts)
     shown = np.array([[score in scores_of(choice) for score in COLUMNS] for choice in CHOICES])
     pairs.scores[~shown[np.random.default_rng(0).choice(len(shown), len(same), p=list(CHOICES.values()))]] = np.nan
-    return Calibration(fit_fusion(pairs, same, weights, Fusion.plain(), STIFFNESS), priors)
+    return Calibration(fit_fusion(pairs, same, weights, Fusion.plain(), STIFFNESS, STEEPEST), priors)
 
 
 def main() -> None:

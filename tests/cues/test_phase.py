@@ -3,7 +3,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from sthog.cues.histograms import LENGTH
 from sthog.cues.phase import phase_distances
+from sthog.cues.sthog import BLOCK_LENGTH, folded, unfolded
 
 NORMS = [2, 1, 0.5, 0.4, 0.3, 0.2, 0.1]
 
@@ -35,3 +37,13 @@ def test_a_walk_matches_itself_at_another_phase_but_not_backwards(norm):
 
 def test_a_sequence_shorter_than_a_run_has_no_distance():
     assert np.isnan(phase_distance(np.ones((3, 5)), np.ones((9, 5)), 4))
+
+
+@given(st.integers(0, 2**32))
+def test_folded_descriptors_keep_their_lengths_and_their_distances_from_the_probe(seed):
+    rng = np.random.default_rng(seed)
+    lengths = rng.integers(1, 5, 3)
+    parts = rng.normal(size=(3, LENGTH)), rng.normal(size=(lengths.sum(), BLOCK_LENGTH)), lengths
+    whole, short = unfolded(*parts), 2 * folded(*parts)
+    assert np.allclose(whole[: lengths[0]] @ whole.T, short[: lengths[0]] @ short.T, atol=1)  # of about 5,000
+    assert np.allclose((whole**2).sum(1), (short**2).sum(1))

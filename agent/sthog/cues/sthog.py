@@ -29,6 +29,26 @@ def block_sums(values: Floats | Ints) -> Floats:
     return sums
 
 
+def unfolded(templates: Floats, departures: Floats, lengths: Ints) -> Floats:
+    """The descriptors of several sequences, end to end."""
+    cells = templates.repeat(lengths, 0).reshape(-1, ROWS // 2, 2, COLUMNS // 2, 2, 2 * BINS)
+    cells += departures.reshape(-1, ROWS // 2, 1, COLUMNS // 2, 1, 2 * BINS)
+    return cells.reshape(-1, LENGTH)
+
+
+def folded(templates: Floats, departures: Floats, lengths: Ints) -> Floats:
+    """The same at half the scale and a quarter of the length, with each one's L2 distance from the first sequence's.
+
+    Within a block a sequence never changes, so two values hold all that: the part along the first's, and the rest.
+    """
+    means = block_sums(templates) / 4
+    squares = np.einsum("ij,ij->i", templates, templates) / 4 - np.einsum("ij,ij->i", means, means)
+    along = (templates @ templates[0] / 4 - means @ means[0]) / np.sqrt(max(squares[0], 1e-6))
+    frames = np.column_stack([means, along, np.sqrt(np.maximum(squares - along**2, 0))]).repeat(lengths, 0)
+    frames[:, :-2] += departures
+    return frames
+
+
 class Sthog(Cue):
     name = "sthog"
     scores = ("sthog-template", "sthog-sequence")
@@ -78,8 +98,8 @@ class Sthog(Cue):
     def compare(self, probe: Description, others: Sequence[Description]) -> Floats:
         details = [description.detail for description in (probe, *others) if description.detail is not None]
         lengths = np.array([len(detail) for detail in details])
-        frames = (block_sums(np.array([d.vector for d in (probe, *others)])) / (4 * SWING)).repeat(lengths, 0)
-        frames += np.concatenate(details)
+        templates = np.array([d.vector for d in (probe, *others)]) / SWING
+        frames = (folded if self.norm == 2 else unfolded)(templates, np.concatenate(details), lengths)
         frames *= 1 / np.sqrt(np.einsum("ij,ij->i", frames, frames) + 1e-12)[:, None]
         ours, theirs, lengths = frames[: lengths[0]], frames[lengths[0] :], lengths[1:]
         runs, distances = lengths.clip(max=min(RUN, len(ours))), np.empty(len(others))

@@ -65,8 +65,13 @@ def balanced(same: Floats) -> Floats:
     return np.where(same == 1, 0.5 / max(same.sum(), 1), 0.5 * np.exp(-PRIOR_LOG_ODDS) / max((1 - same).sum(), 1))
 
 
-def fit_fusion(pairs: Comparison, same: Floats, weights: Floats, start: Fusion, stiffness: float) -> Fusion:
-    """Logistic regression, held near `start`. More likeness or less doubt can never count against a match."""
+def fit_fusion(
+    pairs: Comparison, same: Floats, weights: Floats, start: Fusion, stiffness: float, steepest: Floats | float = 99
+) -> Fusion:
+    """Logistic regression, held near `start`. More likeness or less doubt can never count against a match.
+
+    `steepest` bounds the two slopes, by colour and grey x COLUMNS.
+    """
     from scipy.optimize import minimize  # noqa: PLC0415 (the matcher itself starts without it)
     from scipy.special import expit  # noqa: PLC0415
 
@@ -89,7 +94,9 @@ def fit_fusion(pairs: Comparison, same: Floats, weights: Floats, start: Fusion, 
         loss = log_loss(shares.sum(1), same, weights) + stiffness * float(moved @ moved)
         return loss, gradient * scales + 2 * stiffness * moved
 
-    limits = np.array([(0, 0.6), (0.02, 99), (0, 99), (0, 0.3)] * (2 * len(COLUMNS)) + [(0, 4)] * start.distrust.size)
+    ranges = np.tile([(0, 0.6), (0.02, 0), (0, 0), (0, 0.3)], (2, len(COLUMNS), 1, 1))
+    ranges[:, :, 1:3, 1] = steepest
+    limits = np.vstack([ranges.reshape(-1, 2), [(0, 4)] * start.distrust.size])
     bounds = (limits - origin[:, None]) / scales[:, None]
     best = minimize(
         objective, np.zeros(len(origin)), jac=True, method="L-BFGS-B", bounds=bounds, options={"maxiter": 300}

@@ -13,7 +13,6 @@ from sthog.edge.track import Track
 from sthog.wire.events import Event
 from sthog.wire.replies import boot_text
 
-
 OPENING_S = 1.0  # it takes motion and two detections to find someone who is in view from the start
 
 

@@ -13,7 +13,8 @@ from sthog.learn.calibration import Calibration, prior_key
 from sthog.learn.fusion import COLUMNS, Comparison
 from sthog.wire.packet import Report
 
-PRIOR_PEOPLE = 6  # the prior counts as this many people at first
+TOO_FEW_PEOPLE = 2  # their mean is themselves, and says nothing of the camera
+PRIOR_PEOPLE = 3  # past those, the prior counts as this many people
 ENOUGH_PEOPLE = 20  # and for nothing from here on
 SHARED_BY_CAMERA, SHARED_BY_SITE = 0.4, 0.15  # about what strangers score under another site's prior
 WITHOUT_PRIOR = 4  # people needed before a cue that has no prior can be centred at all
@@ -54,7 +55,8 @@ class Seen:
 
 
 def _own_share(people: int) -> float:
-    return min(people / (people + PRIOR_PEOPLE) * (1 + PRIOR_PEOPLE / ENOUGH_PEOPLE), 1)
+    more = max(people - TOO_FEW_PEOPLE, 0)
+    return min(more / (more + PRIOR_PEOPLE) * (1 + PRIOR_PEOPLE / (ENOUGH_PEOPLE - TOO_FEW_PEOPLE)), 1)
 
 
 class Centres:
