@@ -1,5 +1,6 @@
 """The agent's processor time, memory and bytes, beside the peer's where there is one."""
 
+import collections
 import os
 import shlex
 import subprocess
@@ -13,10 +14,14 @@ from pathlib import Path
 import numpy as np
 
 from sthog.cues.histograms import sthog as fixed_sthog
+from sthog.edge.agent import Agent
+from sthog.edge.describer import Describer
+from sthog.edge.detector import load_detector
 from sthog.edge.embedder import Embedder
 from sthog.edge.video import Recording
 from sthog.edge.view import View
 from sthog.wire.link import Link, Message
+from sthog.wire.packet import Sighted, encode_body, seal
 from tools.float_sthog import float_sthog
 from tools.footage import data
 from tools.servers import Mediamtx, Mosquitto, program, sthog, until
@@ -61,6 +66,23 @@ def one_crop(args) -> Iterator[tuple[str, object]]:
     ):
         crop = np.zeros((*embedder.size[::-1], 3), np.uint8)
         yield f"one crop, {name}", f"{1e3 * best_of(lambda e=embedder, c=crop: e([c]), 30):.2f} ms"
+
+
+def packets(_args) -> Iterator[tuple[str, object]]:
+    detector, describer = load_detector(), Describer()
+    for name, pattern in (("PETS", "scenes/*/*.mp4"), ("KTH", "rank/kth/*/*.mp4")):
+        tracks = collections.defaultdict(list)
+        for video in data().glob(pattern):
+            agent = Agent(detector, describer)
+            for report in [r for frame in Recording(video, View()) for r in agent.feed(frame)] + agent.finish():
+                size = len(seal(0, 0, 0, encode_body(Sighted("camera", 0, report))))
+                tracks[video, report.track].append((size / 1000, report.path[-1].time - report.start))
+        sizes = [size for own in tracks.values() for size, _ in own]
+        yield f"a packet on {name}", f"{np.mean(sizes):.1f} KB on average, {len(sizes) / len(tracks):.1f} a track"
+        totals = [sum(size for size, _ in own) for own in tracks.values() if 4 <= own[-1][1] < 6]
+        yield f"  {len(totals)} tracks of 4 to 6 s", f"median {np.median(totals):.1f} KB, most {max(totals):.1f} KB"
+        waits = [own[0][1] for own in tracks.values()]
+        yield "  a track's age in its first report", f"median {np.median(waits):.1f} s, most {max(waits):.1f} s"
 
 
 def added_ms(system: list[str], folder: str) -> float:
@@ -139,4 +161,4 @@ def daemon(_args) -> Iterator[tuple[str, object]]:
                 )
 
 
-BENCHMARKS = [one_descriptor, one_crop, frame_cost, large_frames, daemon]
+BENCHMARKS = [one_descriptor, one_crop, packets, frame_cost, large_frames, daemon]
