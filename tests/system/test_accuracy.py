@@ -14,7 +14,7 @@ from sthog.edge.view import View
 from sthog.matcher.core import Settings
 from tests.support.commands import succeed
 from tests.support.filming import finals
-from tools.bench import casia, live
+from tools.bench import casia, live, viper
 from tools.material import record_sets
 
 pytestmark = pytest.mark.slow
@@ -31,7 +31,7 @@ def test_rank_1(data):
     assert np.mean([case["rank1"] for case in ward.values()]) >= 95
     for case in cases[:2]:
         assert case["cues"]["sthog-template"]["rank1"] >= 75
-        assert case["cues"]["sthog-sequence"]["rank1"] >= 55
+        assert case["cues"]["sthog-sequence"]["rank1"] >= 72
 
 
 @pytest.mark.parametrize(("scene", "idf1", "reappearances"), [("pets-halves", 84, 75), ("pets-two-views", 84, 75)])
@@ -80,3 +80,8 @@ def test_among_500_strangers_and_at_a_home(data):
 
 def test_gait_on_casia_a(data):
     assert casia.recognition(casia.templates()) >= 83.6
+
+
+def test_projection_vectors_on_viper(data):
+    vectors = viper.conditioned(viper.features())
+    assert np.mean([viper.trial(vectors, viper.FIRST_SEED + split)[0] for split in range(10)]) >= 26.2
