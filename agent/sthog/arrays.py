@@ -1,4 +1,4 @@
-"""Names for the arrays that cross module borders, and the two helpers that everyone needs."""
+"""Names for the arrays that cross module borders, and the few helpers that everyone needs."""
 
 from typing import Any
 
@@ -23,3 +23,8 @@ def overlap(a: Floats, b: Floats) -> tuple[Floats, Floats]:
     shared = sides[..., 0] * sides[..., 1]
     area_a, area_b = ((boxes[:, 2] - boxes[:, 0]) * (boxes[:, 3] - boxes[:, 1]) + 1e-9 for boxes in (a, b))
     return shared / (area_a[:, None] + area_b - shared), shared / area_a[:, None]
+
+
+def keep_large_blocks() -> None:
+    """Freeing one large block teaches glibc to keep such blocks, and not to ask the kernel again for every array."""
+    np.empty(24 << 20, np.uint8)

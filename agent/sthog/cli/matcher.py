@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from sthog.arrays import keep_large_blocks
 from sthog.cli.broker_options import broker_from, broker_options, credential
 from sthog.cli.matcher_options import deciding_options, settings_from, store_option, web_from, web_options
 from sthog.cli.settings import FILE, check_all, checking, setting
@@ -39,6 +40,7 @@ def command(**options: Any) -> None:
             other = Broker.parse(url, *files, allow_plain=options["events_plain_text"])
     check_all()
     logging.getLogger("sthog").setLevel(logging.INFO)
+    keep_large_blocks()
     stop, topics = stop_on_signals(), Topics(options["site"])
     separate = other is not None and (other.host, other.port) != (broker.host, broker.port)
     discovery = options["home_assistant"] or other is not None

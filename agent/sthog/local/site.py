@@ -13,9 +13,9 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
-import numpy as np
 from tqdm import tqdm
 
+from sthog.arrays import keep_large_blocks
 from sthog.edge.address import Address
 from sthog.edge.agent import Agent
 from sthog.edge.daemon import serve_live, serve_recording
@@ -104,8 +104,7 @@ def _boot_of(camera: str, recording: Recording, start: float) -> int:
 def run_site(plan: Plan, on_event: Callable[[Event], None], stop: threading.Event | None = None) -> list[Camera]:
     """Runs until every source has ended, or `stop` is set."""
     live = plan.real_time or any(address.kind != "file" for address in plan.sources.values())
-    # Freeing one large block teaches glibc to keep such blocks, and not to ask the kernel again for every frame's.
-    np.empty(24 << 20, np.uint8)
+    keep_large_blocks()
     cameras = [Camera(name, plan, live=live) for name in plan.sources]
     stop, stop_matcher, topics = stop or threading.Event(), threading.Event(), Topics(plan.site)
     with contextlib.ExitStack() as stack:

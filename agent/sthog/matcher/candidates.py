@@ -50,10 +50,10 @@ def rejoin_fit(before: Sighting, after: Sighting) -> float:
     return math.exp(-0.5 * (miss / spread) ** 2) / math.pow(1 + gap, 1.5)
 
 
-def pooled(evidence: Floats) -> float:
+def pooled(evidence: list[float]) -> float:
     """Several views of one person as one piece of evidence. A good view counts for more than a poor one against."""
-    top = evidence.max()
-    return float(top + np.log(np.exp(evidence - top).mean()))
+    top = max(evidence)
+    return top + math.log(sum(math.exp(view - top) for view in evidence) / len(evidence))
 
 
 class Judge:
@@ -67,15 +67,15 @@ class Judge:
         if not others:
             return [], {}
         shares = gallery.scorer.evidence(probe, others)
-        evidence = np.nansum(shares, 1)
+        evidence: list[float] = np.nansum(shares, 1).tolist()
         rows: dict[int, list[int]] = {}
         for row, other in enumerate(others):
             if other.person is not None:
                 rows.setdefault(other.person, []).append(row)
-        found, by_person = [], {person: pooled(evidence[own]) for person, own in rows.items()}
+        found, by_person = [], {person: pooled([evidence[row] for row in own]) for person, own in rows.items()}
         for (person, looks), own in zip(by_person.items(), rows.values(), strict=True):
-            candidate = Candidate(person, looks, looks, shares[own[evidence[own].argmax()]])
-            hopeless = looks < max(evidence.max(), 0) - HOPELESS and person != probe.person
+            candidate = Candidate(person, looks, looks, shares[max(own, key=evidence.__getitem__)])
+            hopeless = looks < max(*evidence, 0) - HOPELESS and person != probe.person
             if not hopeless and self._add_context(candidate, probe, now):
                 found.append(candidate)
         found.sort(key=lambda candidate: (-candidate.log_odds, candidate.person))
@@ -85,7 +85,7 @@ class Judge:
         total = np.logaddexp.reduce([0, *(candidate.log_odds for candidate in found)])
         for candidate in found:
             candidate.probability = math.exp(candidate.log_odds - total)
-        return found, dict(zip(others, evidence.tolist(), strict=True))
+        return found, dict(zip(others, evidence, strict=True))
 
     def _rarity(self, looks: list[float]) -> float:
         """Strangers look like the people in the gallery. If few of those resemble the probe, few strangers will."""
@@ -142,7 +142,7 @@ class Judge:
                     place += self._topology.at_once(view, other)
         ours, theirs = (sorted(views[-20:], key=lambda view: -view.report.clear_s)[:3] for views in (ours, theirs))
         looks = np.nansum([self._gallery.scorer.evidence(view, theirs) for view in ours], 2)
-        return pooled(looks.ravel()) + min(place, 4)
+        return pooled(looks.ravel().tolist()) + min(place, 4)
 
 
 def kept_apart(ours: list[Sighting], theirs: list[Sighting]) -> bool:

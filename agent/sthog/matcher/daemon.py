@@ -31,7 +31,7 @@ from sthog.wire.replies import Ack, MatcherHealth, Ping, Reply, boot_text
 from sthog.wire.topics import Topics
 
 log = logging.getLogger(__name__)
-BATCH = 32
+BATCH = 16
 TURN_S, RETRY_S = 0.015, 1.0
 
 
