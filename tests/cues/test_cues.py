@@ -38,7 +38,9 @@ def clip(person, fps=12.5, seconds=2.8, start=0.0, colour=True):
 
 
 def through_the_wire(cue, made):
-    return cue.decode(cue.encode(cue.describe(made)))
+    description = cue.decode(content := cue.encode(cue.describe(made)))
+    assert np.array_equal(cue.vector(content), description.vector)
+    return description
 
 
 @pytest.mark.parametrize("name", DEFAULT)

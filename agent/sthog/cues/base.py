@@ -67,6 +67,10 @@ class Cue:
         """Raises ValueError on anything that `encode` could not have made."""
         return Description(from_bytes(content))
 
+    def vector(self, content: bytes) -> Floats:
+        """The vector alone, of content that `decode` has accepted before."""
+        return self.decode(content).vector
+
     def compare(self, probe: Description, others: Sequence[Description]) -> Floats:
         """One row of scores for each of `others`: higher is more alike, NaN is no opinion. Vectors come centred."""
         vectors = np.array([other.vector for other in others])

@@ -49,6 +49,10 @@ def folded(templates: Floats, departures: Floats, lengths: Ints) -> Floats:
     return frames
 
 
+def _template(steps: Ints) -> Floats:
+    return steps.astype(np.float32) * np.float32(TEMPLATE_STEP / FULL)
+
+
 class Sthog(Cue):
     name = "sthog"
     scores = ("sthog-template", "sthog-sequence")
@@ -93,7 +97,10 @@ class Sthog(Cue):
         if spare or not 1 <= frames <= LONGEST:
             raise ValueError(f"not a template with 1 to {LONGEST} descriptors")
         sequence = steps[LENGTH:].reshape(frames, BLOCK_LENGTH) * np.float32(SEQUENCE_STEP / FULL)
-        return Description(steps[:LENGTH] * np.float32(TEMPLATE_STEP / FULL), sequence)
+        return Description(_template(steps[:LENGTH]), sequence)
+
+    def vector(self, content: bytes) -> Floats:
+        return _template(np.frombuffer(zlib.decompressobj().decompress(content, LENGTH), np.int8))
 
     def compare(self, probe: Description, others: Sequence[Description]) -> Floats:
         details = [description.detail for description in (probe, *others) if description.detail is not None]

@@ -32,7 +32,7 @@ from sthog.wire.topics import Topics
 
 log = logging.getLogger(__name__)
 BATCH = 16
-TURN_S, RETRY_S = 0.015, 1.0
+TURN_S, PAUSE_S, RETRY_S = 0.035, 0.012, 1.0
 
 
 class MatcherService:
@@ -64,7 +64,7 @@ class MatcherService:
         self._requests: queue.SimpleQueue[tuple[Callable[[], Any], Future[Any]]] = queue.SimpleQueue()
         self._store_problem: str | None = None
         self._days: int | None = None
-        self._retry_at, self._collecting, self._backlog = 0.0, False, False
+        self._retry_at, self._turned, self._collecting, self._backlog = 0.0, 0.0, False, False
         self._chores, self._expiry, self._report = Every(1), Every(10), Every(10)
 
     def now(self) -> float:
@@ -97,7 +97,8 @@ class MatcherService:
     def _turn(self) -> None:
         # A pause lets paho's thread read undisturbed, and lets one commit serve several packets.
         if not self._backlog:
-            time.sleep(TURN_S)
+            time.sleep(max(self._turned + TURN_S - time.monotonic(), PAUSE_S))
+        self._turned = time.monotonic()
         for news in self.link.news(0 if self._backlog or len(self._intake) else 0.1, most=5000):
             if isinstance(news, Message):
                 self._read(news)

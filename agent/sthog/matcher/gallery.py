@@ -33,7 +33,7 @@ class Gallery:
         if earlier := self.sightings.get(sighting.id):
             self.remove(earlier)
         self.sightings[sighting.id] = sighting
-        self.kinds.update(sighting.descriptions.keys())
+        self.kinds.update(sighting.vectors.keys())
         self._index.add(sighting)
         self._join(sighting, news=earlier is None or earlier.person != sighting.person)
         self._used([sighting])
@@ -45,7 +45,7 @@ class Gallery:
     def remove(self, sighting: Sighting) -> None:
         self._leave(sighting)
         self._index.remove(sighting)
-        self.kinds -= collections.Counter(sighting.descriptions.keys())
+        self.kinds -= collections.Counter(sighting.vectors.keys())
         del self.sightings[sighting.id]
         self._decoded.pop(sighting.id, None)
 

@@ -52,9 +52,10 @@ class Index:
                 grown[:row] = old
                 setattr(self, name, grown)
         self.sightings.append(sighting)
-        self._kinds.append(tuple(kind for kind in sighting.descriptions if kind.cue in WEIGHTS))
-        for kind in self._kinds[row]:
-            self._raw[row, _part(kind)] = sketch(sighting.descriptions[kind].vector, kind)
+        vectors = {kind: vector for kind, vector in sighting.vectors.items() if kind.cue in WEIGHTS}
+        self._kinds.append(tuple(vectors))
+        for kind, vector in vectors.items():
+            self._raw[row, _part(kind)] = sketch(vector, kind)
         self._ends[row], self._cameras[row] = (
             sighting.end,
             self._numbers.setdefault(sighting.camera, len(self._numbers)),

@@ -54,6 +54,7 @@ class Intake:
 
     def __init__(self, files: Collection[str] = (), start: float = 0) -> None:
         self.cameras = {name: Camera() for name in files}
+        self._waited_for = dict(self.cameras)
         self.measured: dict[str, float] = {}  # offsets worth storing, by camera/boot
         self.stored_offsets: dict[str, float] = {}
         self._files, self._start = bool(files), start
@@ -116,7 +117,7 @@ class Intake:
                 boot.round_trip *= 2  # the link may have become slower for good
             self._look_for_twin(camera, boot, tick.camera, now)
         if packet.sequence <= boot.highest and now >= boot.twin_until:
-            camera.until, camera.heard = tick.until + boot.offset, now
+            camera.until, camera.heard, self._waited_for[tick.camera] = tick.until + boot.offset, now, camera
         due = now - boot.pinged >= (1 if math.isinf(boot.round_trip) or now < boot.twin_until else PING_S)
         if due and not self._files:
             boot.pinged = now
@@ -145,8 +146,11 @@ class Intake:
         return list(map(self.twin_problem, twins))
 
     def _slowest(self, now: float) -> list[tuple[float, str]]:
-        waited_for = ((c.until, name) for name, c in self.cameras.items() if self._files or now - c.heard < SILENT_S)
-        return heapq.nsmallest(2, waited_for) if self._held else []
+        if not self._held:
+            return []
+        if not self._files:
+            self._waited_for = {name: c for name, c in self._waited_for.items() if now - c.heard < SILENT_S}
+        return heapq.nsmallest(2, [(camera.until, name) for name, camera in self._waited_for.items()])
 
     def _first_may_go(self, now: float, slowest: list[tuple[float, str]]) -> bool:
         if not self._held:

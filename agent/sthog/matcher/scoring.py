@@ -35,11 +35,12 @@ class Kind(NamedTuple):
 class Seen:
     """A report at its camera. Its cues are decoded on first use and may be let go again."""
 
-    __slots__ = ("_descriptions", "camera", "report")
+    __slots__ = ("_descriptions", "_vectors", "camera", "report")
 
     def __init__(self, camera: str, report: Report) -> None:
         self.camera, self.report = camera, report
         self._descriptions: dict[Kind, Description] | None = None
+        self._vectors: dict[Kind, Floats] | None = None
 
     @property
     def descriptions(self) -> dict[Kind, Description]:
@@ -50,8 +51,19 @@ class Seen:
             self._descriptions = {Kind(name, mark, len(d.vector)): d for name, mark, d in decoded}
         return self._descriptions
 
+    @property
+    def vectors(self) -> dict[Kind, Floats]:
+        """All that the means and the index need, and far quicker to read than the whole."""
+        if self._descriptions is not None:
+            return {kind: description.vector for kind, description in self._descriptions.items()}
+        if self._vectors is None:
+            known = ((name, data) for name, data in self.report.cues.items() if name in CUES)
+            read = ((name, data.fingerprint, CUES[name].vector(data.content)) for name, data in known)
+            self._vectors = {Kind(name, mark, len(vector)): vector for name, mark, vector in read}
+        return self._vectors
+
     def let_go(self) -> None:
-        self._descriptions = None
+        self._descriptions = self._vectors = None
 
 
 def _own_share(people: int) -> float:
@@ -72,12 +84,12 @@ class Centres:
         """Count one sighting of a person, or with `sign` -1 take it back."""
         colour = seen.report.colour
         self._people[seen.camera, colour] += sign
-        for kind, description in seen.descriptions.items():
+        for kind, vector in seen.vectors.items():
             self._cache.pop((seen.camera, colour, kind), None)
             for camera in (seen.camera,) if self._prior(kind, colour) is not None else (seen.camera, None):
                 people, total = self._sums.pop((camera, colour, kind), None) or (0, np.zeros(kind.length))
                 if people + sign:
-                    (np.add if sign > 0 else np.subtract)(total, description.vector, out=total)
+                    (np.add if sign > 0 else np.subtract)(total, vector, out=total)
                     self._sums[camera, colour, kind] = (people + sign, total)
 
     def unsettled(self, seen: Seen) -> float:
