@@ -12,7 +12,7 @@ PERTURBATION = 1e-3
 TOLERANCE = 1e-6  # a training pair
 MOST_ITERATIONS = MOST_COLUMNS = 100
 MOST_AXES = 400
-FLOOR = 0.4  # of the mean variance within a person
+FLOOR = 0.2  # of the mean variance within a person, when there are as many pairs as axes
 KEPT = 0.2  # of each column's length
 MOST_DIFFERENCES = 1500  # with MOST_CENTRES, this bounds the pairs and so the time and memory
 MOST_CENTRES = 600
@@ -115,7 +115,7 @@ def _learn_column(pairs: _Pairs, ridge: float, tolerance: float) -> Floats:
 def _whitening(differences: Floats) -> Floats:
     """Into units of how much one person varies. Few pairs show that poorly, so every direction gets a floor."""
     spreads, axes = np.linalg.eigh(differences.T @ differences / len(differences))
-    whitening: Floats = axes / np.sqrt(spreads + FLOOR * spreads.mean() + 1e-12)
+    whitening: Floats = axes / np.sqrt(spreads + FLOOR * spreads.sum() / len(differences) + 1e-12)
     return whitening
 
 
