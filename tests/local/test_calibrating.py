@@ -93,7 +93,7 @@ def test_real_sightings_improve_a_model_that_was_not_fitted_on_them(data):
     for cameras in record_sets(Describer()).values():
         outcome = calibrate(known_entries(cameras), unfitted)
         assert outcome.is_better
-        assert outcome.after.rank1 >= outcome.before.rank1 + 6
+        assert outcome.after.mean_ap >= outcome.before.mean_ap + 2
 
 
 @pytest.mark.slow

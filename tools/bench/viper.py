@@ -80,7 +80,7 @@ def main() -> None:
     parser.add_argument("--splits", type=int, default=10)
     args, vectors = parser.parse_args(), features()
     variants = {
-        "as published": (vectors, False),
+        "a plain squared penalty": (vectors, False),
         "restrained": (vectors, True),
         "restrained, on square roots": (conditioned(vectors), True),
     }

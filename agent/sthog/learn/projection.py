@@ -122,8 +122,9 @@ def _whitening(differences: Floats) -> Floats:
 def learn_projection(features: Floats, people: Ints, group: int | None = 2, *, restrained: bool = True) -> Floats:
     """A matrix P such that `x @ P` keeps one person's vectors close. `group` None gives one centre a person.
 
-    Unrestrained, as the paper has it, a few columns fit the training pairs perfectly and little else. Restrained, a
-    column pays for how much one person varies along it, and is kept only in part, which leaves work for the next.
+    Unrestrained, under a plain squared penalty, a few columns fit the training pairs perfectly and little else.
+    Restrained, a column pays for how much one person varies along it, and is kept only in part, which leaves work
+    for the next.
     """
     # The answer lies in the span of the data, which is far smaller than the feature.
     centred = features.astype(np.float64) - features.mean(0)
