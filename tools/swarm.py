@@ -16,7 +16,7 @@ from sthog.wire.topics import Topics
 from tools import crowd
 
 TOPICS = Topics("site")
-TICK_S, PROMISE_S, LAG_S, RESEND_S = 0.6, 0.9, 0.05, 3.0
+TICK_S, PROMISE_S, LAG_S, RESEND_S, HEALTH_S = 0.6, 0.9, 0.05, 3.0, 10.0
 cues_of = lru_cache(None)(crowd.cues_of)
 
 
@@ -36,6 +36,7 @@ class Swarm:
         ):
             self._plan[f"camera-{rng.choice(cameras)}"].insert(0, (float(at), take + 1, cues_of(person, take)))
         self._waiting: dict[tuple[int, int], list] = {}
+        self._unheard = set(self.boots)
         self._link = Link(broker, [TOPICS.camera("+", "acks")])
         self._stop, self._rng = threading.Event(), rng
         self._thread = threading.Thread(target=self._run)
@@ -64,8 +65,12 @@ class Swarm:
             camera, 0, packet.Tick(camera, now, min(now + PROMISE_S, self._began + plan[-1][0] if plan else 1e10), echo)
         )
 
+    def _announce(self, cameras) -> None:
+        for camera in cameras:
+            self._link.publish(TOPICS.camera(camera, "status"), "online", retain=True)
+
     def _run(self) -> None:
-        self._began = swept = time.monotonic()
+        self._began = swept = announced = time.monotonic()
         due = [(self._began + self._rng.uniform(0, TICK_S), camera, False) for camera in self.boots]
         # A report goes out a little after the promised time, when its frame has been worked through.
         due += [
@@ -79,9 +84,11 @@ class Swarm:
                 if isinstance(news, Message):
                     self._hear(news)
                 elif isinstance(news, Connected):
-                    for camera in self.boots:
-                        self._link.publish(TOPICS.camera(camera, "status"), "online", retain=True)
+                    self._announce(self.boots)
             now = time.monotonic()
+            if now - announced > HEALTH_S:  # an agent's health would remind the matchers of it
+                announced = now
+                self._announce(self._unheard)
             while due[0][0] <= now:
                 _, camera, is_report = heapq.heappop(due)
                 if is_report:
@@ -102,6 +109,7 @@ class Swarm:
     def _hear(self, message: Message) -> None:
         reply, camera = json.loads(message.payload), message.topic.split("/")[3]
         if reply["type"] == "ping" and camera in self.boots:
+            self._unheard.discard(camera)
             self._tick(camera, reply["clock"])
         elif entry := self._waiting.pop(key := (int(reply["boot"], 16), reply.get("sequence")), None):
             self.waits[key] = message.arrived - entry[1].time

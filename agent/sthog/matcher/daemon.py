@@ -190,9 +190,11 @@ class MatcherService:
         if self.link.connected and self.store.adopt_events(self._team.members):
             for publisher in self._publishers:
                 publisher.rewind()
-        if (shares := (self._team.members, len(self.roster.cameras))) != self._shares:
+        if (shares := (self._team.members, len(self.roster.cameras), len(self.matcher.offsets))) != self._shares:
             self._shares = shares
-            cameras = filter(self._team.serves, self.roster.cameras) if len(self._team.members) > 1 else ["+"]
+            # A clustered broker can lose a camera's status on the way to us, so those in the store count too.
+            known = self.roster.cameras.keys() | {key.rpartition("/")[0] for key in self.matcher.offsets}
+            cameras = filter(self._team.serves, known) if len(self._team.members) > 1 else ["+"]
             # Agents resend what is lost, and a clustered broker pays dearly for each subscription at QoS 1.
             self.link.subscribe([*self._fixed, *(self.topics.camera(camera, "packets") for camera in cameras)], qos=0)
         if self._expiry():
