@@ -34,7 +34,9 @@ def test_a_unit_verifies_and_is_locked_down(tmp_path, unit):
 @pytest.mark.slow
 @pytest.mark.parametrize("how", ["wheel", "git"])
 def test_the_demo_works_when_installed_outside_the_checkout(tmp_path, how):
-    run("git", "clone", "-q", ROOT, tmp_path / "clone")
+    shutil.copytree(ROOT, tmp_path / "clone", ignore=shutil.ignore_patterns(".venv*", ".git", ".*_cache"))
+    for step in ("init", "add .", "-c user.name=test -c user.email=test@example.org commit -m test"):
+        run("git", *step.split(), cwd=tmp_path / "clone")
     run(sys.executable, "-m", "venv", tmp_path / "venv")
     pip = (tmp_path / "venv/bin/pip", "-q")
     if how == "wheel":

@@ -202,5 +202,6 @@ class Matcher:
                 sighting.record.gone = True
                 if sighting.person and all(view.record.gone for view in reversed(self.gallery.people[sighting.person])):
                     self._announcer.say("gone", sighting)
+                    self.present.discard(sighting.person)
                 self._announcer.save(sighting)
             heapq.heappush(self._timers, (self._next_timer(sighting), track))
