@@ -26,15 +26,16 @@ class BoxLog:
 
     def note(self, frame: Frame, tracks: Iterable[Track]) -> None:
         if self._began is None:
-            self._began, self._first = frame.time, frame.number
-        self._carried, self._size = {}, frame.size
+            self._began, self._first, self._first_size = frame.time, frame.number, frame.size
+        self._carried = {}
         for track in tracks:
             if track.missed or track.sliver or track.hits < 2:
                 continue
+            inside = (min(max(edge, 0), side) for edge, side in zip(track.box, frame.size * 2, strict=True))
             if track.seen < frame.time:
-                self._carried[track.number] = (frame.number, *track.box)
+                self._carried[track.number] = (frame.number, *inside)
                 continue
-            self._boxes.setdefault(track.number, array("f")).extend((frame.number, *track.box))
+            self._boxes.setdefault(track.number, array("f")).extend((frame.number, *inside))
             if track.start - self._began < OPENING_S and not track.at_edge and track.hits == 2:
                 self._early.add(track.number)
 
@@ -43,7 +44,9 @@ class BoxLog:
         seen: Floats = np.r_[self._boxes[track], self._carried.get(track, ())].reshape(-1, 5)
         if track in self._early and len(seen) > 1:
             pace = np.polyfit(seen[:5, 0], (seen[:5, 1:3] + seen[:5, 3:]) / 2, 1)[0]
-            seen = np.vstack([seen[0] - (seen[0, 0] - self._first) * np.r_[1, pace, pace], seen])
+            opening = seen[0] + np.arange(self._first - seen[0, 0], 0)[:, None] * np.r_[1, pace, pace]
+            opening[:, 1:] = opening[:, 1:].clip(0, self._first_size * 2)
+            seen = np.vstack([opening, seen])
         return seen
 
     def rows(self, numbers: Mapping[str, int]) -> Floats:
@@ -53,10 +56,7 @@ class BoxLog:
             if number := numbers.get(f"{self._prefix}-{track}"):
                 seen = self._course(track)
                 frames = np.arange(seen[0, 0], seen[-1, 0] + 1)
-                left, top, right, bottom = (
-                    np.interp(frames, seen[:, 0], edge).clip(0, side)
-                    for edge, side in zip(seen.T[1:], self._size * 2, strict=True)
-                )
+                left, top, right, bottom = (np.interp(frames, seen[:, 0], edge) for edge in seen.T[1:])
                 rows.append(
                     np.column_stack([frames, np.full(len(frames), number), left, top, right - left, bottom - top])
                 )
