@@ -73,6 +73,16 @@ def test_a_walker_hidden_for_2_s_is_one_person_with_one_new_event_and_is_matched
     ]
 
 
+@pytest.mark.parametrize(("away_s", "second"), [(1, []), (3, [("match", 1, "door")])])
+def test_stepping_out_and_back_is_a_second_visit_unless_it_is_for_a_moment(start, away_s, second):
+    matcher, site = start(), Cameras()
+    out, back = crowd.report(1, 1, 0, 20), crowd.report(1, 2, 20 + away_s, 20)
+    for made, edge in ((out, lambda left: left + 300), (back, lambda left: 9300 - left)):
+        made.path[:] = [msgspec.structs.replace(point, left=edge(point.left)) for point in made.path]
+    feed(matcher, site.arrival("door", out), site.arrival("door", back))
+    assert said(matcher) == [("new", 1, "door"), *second]
+
+
 @pytest.mark.parametrize(
     ("change", "reason"),
     [({"pixels": 25}, "too small"), ({"clear_s": 0.1}, "too short"), ({"cues": {}}, "no comparable cue")],

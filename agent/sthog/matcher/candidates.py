@@ -14,6 +14,7 @@ RETURNING = 2.0  # the odds that a track is someone in the gallery, before anyth
 WALK_ODDS = 20.0  # added by a gap that fits a known walk perfectly
 REJOIN_ODDS = 30.0  # added by starting just where and when a track broke off
 REJOIN_S = 5.0
+AWAY_S = 2.0  # at the side of the picture, a shorter gap is a lost track
 HOPELESS = 9.0  # log odds behind the best that no time or place can make up
 TYPICAL = 20  # people: how long the fitted odds are believed over what the gallery itself shows
 MOST_RARITY = 3.0
@@ -48,6 +49,12 @@ def rejoin_fit(before: Sighting, after: Sighting) -> float:
     miss = min(math.hypot(x1 + share * ahead * (x1 - x0) - x, y1 + share * ahead * (y1 - y0) - y) for share in (0.3, 1))
     spread = (0.3 + 0.2 * gap) * min(max(height, new_height), 0.4)
     return math.exp(-0.5 * (miss / spread) ** 2) / math.pow(1 + gap, 1.5)
+
+
+def _stepped_out(before: Sighting, after: Sighting) -> bool:
+    """Someone who walks out of the picture and comes back has made two visits, and subscribers must hear of both."""
+    left, _, width, _ = before.box
+    return after.start - before.end > AWAY_S and min(left, 1 - left - width) < 0.04
 
 
 def pooled(evidence: list[float]) -> float:
@@ -120,7 +127,7 @@ class Judge:
             if first and second and second.start - first.end < LONGEST_WALK_S:
                 (walk, possible), rejoin = self._topology.walk_odds(first, second), rejoin_fit(first, second)
                 odds = max(odds, base + WALK_ODDS * walk + REJOIN_ODDS * rejoin) * possible
-                candidate.rejoins |= second is probe and rejoin > 0.03
+                candidate.rejoins |= second is probe and rejoin > 0.03 and not _stepped_out(first, second)
         if candidate.at_once:
             places = [self._topology.at_once(view, probe) for view in candidate.at_once]
             place = min(places) if min(places) < -3 else max(places)
