@@ -27,10 +27,8 @@ def site(tmp_path):
 
 
 def gets_in(broker):
-    link = Link(broker)
-    untried = link.problem
-    with link:
-        until(lambda: link.problem != untried)
+    with Link(broker) as link:
+        assert link.tried.wait(20)
         return link.connected
 
 

@@ -109,14 +109,12 @@ class Tracker:
         for track, share, (left, top, right, bottom) in zip(
             self.tracks, (covered * real).max(1).tolist(), boxes.tolist(), strict=True
         ):
-            track.crowded = bool(share > 0.2)
+            track.crowded = share > 0.2
             track.has_met |= track.crowded
-            track.at_side = bool(left < 2 + 0.02 * track.height or right > width - 2 - 0.02 * track.height)
+            track.at_side = left < 2 + 0.02 * track.height or right > width - 2 - 0.02 * track.height
             outward = (track.vx if track.x > width / 2 else -track.vx) / track.height
             track.leaving = track.at_side and track.confirmed and (track.leaving or outward > 0.25)
-            track.at_edge = track.at_side or bool(
-                (top < 2 or bottom > height - 2) and track.width > 0.55 * track.height
-            )
+            track.at_edge = track.at_side or ((top < 2 or bottom > height - 2) and track.width > 0.55 * track.height)
         middles, heights = (boxes[:, :2] + boxes[:, 2:]) / 2, boxes[:, 3:] - boxes[:, 1:2]
         near = (np.abs(middles[:, None] - middles) < heights[:, None] * (0.9, 0.7)).all(-1).sum(1) > 1
         for track, in_company in zip(self.tracks, near.tolist(), strict=True):

@@ -130,9 +130,12 @@ def learn_projection(features: Floats, people: Ints, group: int | None = 2, *, r
     centred = features.astype(np.float64) - features.mean(0)
     _, strengths, axes = np.linalg.svd(centred, full_matrices=False)
     basis = axes[strengths >= 1e-8 * strengths[0]][:MOST_AXES].T
-    if restrained:
-        basis = basis @ _whitening(_Pairs(centred @ basis, people, group).differences)
     pairs = _Pairs(centred @ basis, people, group)
+    if restrained:
+        whitening = _whitening(pairs.differences)
+        basis, pairs.differences, pairs.centres = (
+            part @ whitening for part in (basis, pairs.differences, pairs.centres)
+        )
     tolerance, last = TOLERANCE * pairs.valid.sum(), np.log(2) * pairs.valid.sum()
     columns: list[Floats] = []
     while len(columns) < MOST_COLUMNS:

@@ -1,13 +1,13 @@
 """Compares sightings cue by cue, after taking each camera's mean out."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from sthog.arrays import Floats, unit
-from sthog.cues.base import Description
+from sthog.cues.base import Cue, Description
 from sthog.cues.catalogue import CUE_OF, SCORES, make_cues, scores_of
 from sthog.learn.calibration import Calibration, prior_key
 from sthog.learn.fusion import COLUMNS, Comparison
@@ -22,6 +22,7 @@ WALKING = {None, "unknown", "walking"}
 NOT_WALKING = 0.35  # the trust left to the gait cues for someone who runs, waves or stands; a judgement, not fitted
 GAIT_COLUMNS = [column for column, score in enumerate(SCORES) if CUE_OF[score] in ("sthog", "gait", "chlac")]
 CUES = make_cues(SCORES)
+T = TypeVar("T")
 
 
 class Kind(NamedTuple):
@@ -46,8 +47,7 @@ class Seen:
     def descriptions(self) -> dict[Kind, Description]:
         """Raises ValueError on a damaged cue. A cue of a later release is passed over."""
         if self._descriptions is None:
-            known = ((name, data) for name, data in self.report.cues.items() if name in CUES)
-            decoded = ((name, data.fingerprint, CUES[name].decode(data.content)) for name, data in known)
+            decoded = self._read(lambda cue: cue.decode)
             self._descriptions = {Kind(name, mark, len(d.vector)): d for name, mark, d in decoded}
         return self._descriptions
 
@@ -57,10 +57,14 @@ class Seen:
         if self._descriptions is not None:
             return {kind: description.vector for kind, description in self._descriptions.items()}
         if self._vectors is None:
-            known = ((name, data) for name, data in self.report.cues.items() if name in CUES)
-            read = ((name, data.fingerprint, CUES[name].vector(data.content)) for name, data in known)
+            read = self._read(lambda cue: cue.vector)
             self._vectors = {Kind(name, mark, len(vector)): vector for name, mark, vector in read}
         return self._vectors
+
+    def _read(self, reader: Callable[[Cue], Callable[[bytes], T]]) -> Iterator[tuple[str, str, T]]:
+        for name, data in self.report.cues.items():
+            if name in CUES:
+                yield name, data.fingerprint, reader(CUES[name])(data.content)
 
     def let_go(self) -> None:
         self._descriptions = self._vectors = None

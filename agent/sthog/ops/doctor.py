@@ -57,11 +57,8 @@ def check_camera(camera: tuple[Address, View, Capture], agent: Agent, seconds: f
 
 def check_link(broker: Broker, topics: Topics, camera: str, fingerprints: Mapping[str, str]) -> Iterator[Finding]:
     packets, acks, status = topics.camera(camera, "packets"), topics.camera(camera, "acks"), topics.matcher("status")
-    link = Link(broker, [acks, status, packets])
-    untried, deadline = link.problem, time.monotonic() + 2 * WAIT_S
-    with link:
-        while link.problem == untried and time.monotonic() < deadline:
-            time.sleep(0.05)
+    with Link(broker, [acks, status, packets]) as link:
+        link.tried.wait(2 * WAIT_S)
         if link.problem:
             yield _failure("TLS" if "certificate" in link.problem else "broker", link.problem, REMEDIES["cannot reach"])
             return

@@ -7,6 +7,7 @@ import secrets
 import socket
 import ssl
 import sys
+import threading
 import time
 from collections.abc import Iterable
 from typing import Any, NamedTuple, Self
@@ -46,6 +47,7 @@ class Link:
         """Sessions are clean, so the broker queues nothing for us while we are away."""
         self.broker, self.connected = broker, False
         self.problem: str | None = f"not yet connected to the broker at {broker}"
+        self.tried = threading.Event()  # set once the first attempt to connect has ended, either way
         self.peer_expiry: float | None = None
         self._subscriptions, self._status_topic = dict.fromkeys(subscriptions, 1), status_topic
         self._inbox: queue.SimpleQueue[News] = queue.SimpleQueue()
@@ -131,6 +133,7 @@ class Link:
             self.publish(self._status_topic, "online", retain=True)
         log.info("connected to the broker at %s", self.broker)
         self._inbox.put(Connected())
+        self.tried.set()
 
     def _on_message(self, _client: Client, _data: object, message: MQTTMessage) -> None:
         with contextlib.suppress(UnicodeDecodeError):
@@ -159,3 +162,4 @@ class Link:
         if problem != self.problem:
             log.warning("%s", problem)
         self.problem = problem
+        self.tried.set()
