@@ -158,7 +158,11 @@ class Identities:
             self._gallery.assign(sighting, chosen.person)
             self._announcer.say("match", sighting, **why)
         for blocker in chosen.blockers:
-            self.consider(blocker, now, revisit=False)
+            others = self._judge.candidates(blocker, now)[0]
+            # One that has just been turned out turns out no other, or look-alikes would take turns for ever.
+            if not (others and others[0].blockers):
+                self._decide(blocker, others, now)
+                self._learn(blocker, others)
 
     def _learn(self, sighting: Sighting, candidates: list[Candidate]) -> None:
         """Only the cues' own word teaches, or a link would come to vouch for itself."""
