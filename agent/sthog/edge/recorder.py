@@ -18,10 +18,11 @@ from sthog.wire.packet import Point, Report
 RUN_S = 2.8  # two gait periods and the frames on either side
 SHORTEST_RUN_S = 0.65
 MEMORY_S = 120  # a person who stays is described by what was seen this recently
+REFRESH_S = 30  # between runs, once there are enough
 PATH_STEP_S = 0.45
 # By whether there is colour. Without it, it takes more looks to tell people apart.
 FIRST_CROPS = {True: (4, 0.35), False: (10, 0.2)}  # how many, and how many seconds apart
-ENOUGH_RUN_S = {True: 2.5, False: 6.0}
+ENOUGH_RUN_S = {True: 1.5, False: 6.0}
 MOST_CROPS = 16  # kept at once, for someone who stays but never shows whole
 CROP_MARGIN = 0.03
 
@@ -46,6 +47,10 @@ class Recorder:
     @property
     def _enough_s(self) -> float:
         return ENOUGH_RUN_S[bool(self._colour)]
+
+    @property
+    def _running_s(self) -> float:
+        return self._run[-1].time - self._run[0].time if self._run else 0
 
     @property
     def is_clear(self) -> bool:
@@ -126,10 +131,9 @@ class Recorder:
             (self._opening if len(self._opening) < 4 else self._lately).append(self._latest)
 
     def _close_clip(self) -> None:
-        seconds = self._run[-1].time - self._run[0].time if self._run else 0
-        if seconds >= SHORTEST_RUN_S and self.track.confirmed:
-            self._run_s += seconds
-            self._run_from = self.track.time + (0 if self._run_s < self._enough_s else min(3 * self._run_s, 30))
+        if self._running_s >= SHORTEST_RUN_S and self.track.confirmed:
+            self._run_s += self._running_s
+            self._run_from = self.track.time + (0 if self._run_s < self._enough_s else REFRESH_S)
         elif len(self._crops) < 4:
             self._run.clear()
             return
@@ -137,7 +141,7 @@ class Recorder:
         self._run, self._crops, self._embeddings = [], [], []
 
     def _describe(self, *, with_run: bool = True, whole: bool = True) -> Descriptions:
-        run = self._run if with_run and self._run and self._run[-1].time - self._run[0].time >= SHORTEST_RUN_S else []
+        run = self._run if with_run and self._running_s >= SHORTEST_RUN_S else []
         times, embeddings, colour = (
             np.array([shot.time for shot in run]),
             np.array(self._embeddings),
@@ -156,6 +160,8 @@ class Recorder:
 
     def report(self, *, final: bool) -> Report:
         self.reports, self.reported = self.reports + 1, self.track.time
+        if self.reports == 1 and self._running_s >= self._enough_s:  # so that it is described only once
+            self._close_clip()
         while len(self._clips) > 1 and self.track.time - self._clips[0][0] > MEMORY_S:
             self._clips.popleft()
         # A run in progress is described again when whole, which is worth the cost only while little else is known.
