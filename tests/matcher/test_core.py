@@ -73,6 +73,16 @@ def test_a_walker_hidden_for_2_s_is_one_person_with_one_new_event_and_is_matched
     ]
 
 
+@pytest.mark.parametrize(("overlap_s", "y", "people"), [(2, 0.5, 1), (2, 0.1, 2), (4, 0.5, 2)])
+def test_a_track_that_lingers_briefly_on_the_spot_of_its_successor_is_the_same_person(start, overlap_s, y, people):
+    matcher, site = start(), Cameras()
+    whole, other = crowd.report(1, 1, 0, 20), crowd.report(1, 2, 0, 20, y=y)
+    old = msgspec.structs.replace(whole, path=whole.path[: 20 + 2 * overlap_s])
+    new = msgspec.structs.replace(other, start=other.path[19].time, path=other.path[19:])
+    feed(matcher, site.arrival("door", old), site.arrival("door", new))
+    assert len({event.person for event in events_of(matcher)}) == people
+
+
 @pytest.mark.parametrize(("away_s", "second"), [(1, []), (3, [("match", 1, "door")])])
 def test_stepping_out_and_back_is_a_second_visit_unless_it_is_for_a_moment(start, away_s, second):
     matcher, site = start(), Cameras()

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from sthog.local.tracks import final_people
-from sthog.matcher.candidates import AT_ONCE_S
+from sthog.matcher.candidates import HAND_OVER_S
 from sthog.matcher.core import Settings
 from sthog.wire.replies import boot_text
 from tools import crowd
@@ -36,4 +36,5 @@ def test_look_alikes_do_not_take_turns_at_one_number(seed):
     assert max(collections.Counter(event.track for event in events).values()) <= 16
     for (a, ours), (b, theirs) in itertools.combinations(last.items(), 2):
         together = min(ours.time, theirs.time) - max(ours.report.start, theirs.report.start)
-        assert not (people[a] and people[a] == people[b] and ours.camera == theirs.camera and together > AT_ONCE_S)
+        if ours.camera == theirs.camera and together > HAND_OVER_S:
+            assert people[a] is None or people[a] != people[b]

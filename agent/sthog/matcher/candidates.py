@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from sthog.arrays import Floats
-from sthog.matcher.gallery import RECENT_S, Gallery
+from sthog.matcher.gallery import RECENT_S, Gallery, by_start
 from sthog.matcher.sighting import Sighting
 from sthog.matcher.topology import LONGEST_WALK_S, Topology
 
@@ -18,7 +18,8 @@ AWAY_S = 2.0  # at the side of the picture, a shorter gap is a lost track
 HOPELESS = 9.0  # log odds behind the best that no time or place can make up
 TYPICAL = 20  # people: how long the fitted odds are believed over what the gallery itself shows
 MOST_RARITY = 3.0
-AT_ONCE_S = 0.7  # a shorter overlap is a hand-over, or one track's last breath
+AT_ONCE_S = 0.7  # a shorter overlap is one track's last breath
+HAND_OVER_S = 3.0  # the longest overlap of two tracks of one person, which must lie within a height of each other
 
 
 @dataclass
@@ -55,6 +56,15 @@ def _stepped_out(before: Sighting, after: Sighting) -> bool:
     """Someone who walks out of the picture and comes back has made two visits, and subscribers must hear of both."""
     left, _, width, _ = before.box
     return after.start - before.end > AWAY_S and min(left, 1 - left - width) < 0.04
+
+
+def _handed_over(a: Sighting, b: Sighting) -> bool:
+    """In a huddle a track can slip off its person, and linger a little after a new one has begun on the same spot."""
+    old, new = sorted((a, b), key=by_start)
+    if a.camera != b.camera or not old.report.final or old.end > min(new.start + HAND_OVER_S, new.end):
+        return False
+    x, y, height = (np.interp(new.start, old.place[:, 0], column) for column in old.place.T[1:])
+    return bool(math.dist((x, y), new.place[0, 1:3]) < height)
 
 
 def pooled(evidence: list[float]) -> float:
@@ -110,7 +120,7 @@ class Judge:
             return False
         together = [view.together_with(probe, now) for view in views]
         for view, seconds in zip(views, together, strict=True):
-            if seconds > AT_ONCE_S:
+            if seconds > AT_ONCE_S and not _handed_over(view, probe):
                 (candidate.blockers if view.camera == probe.camera else candidate.at_once).append(view)
             elif view.start > probe.start:
                 after = after or view
@@ -143,7 +153,7 @@ class Judge:
             return -math.inf
         for view in min(ours, theirs, key=len)[-50:]:
             for other in self._gallery.around(first + second - (view.person or 0), view):
-                if view.together_with(other, now) > AT_ONCE_S:
+                if view.together_with(other, now) > AT_ONCE_S and not _handed_over(view, other):
                     if view.camera == other.camera:
                         return -math.inf
                     place += self._topology.at_once(view, other)
