@@ -25,6 +25,8 @@ from tools.material import record_sets
 class Uncompressed(Sthog):
     """All 2,520 values of every descriptor, and the template in floating point."""
 
+    vector = Cue.vector
+
     def describe(self, clip):
         made = super().describe(clip)
         return made and made._replace(detail=self.descriptors(clip)[:LONGEST] / FULL - made.vector)
