@@ -7,6 +7,7 @@ import msgspec
 import numpy as np
 import pytest
 
+from sthog.cues.base import to_bytes
 from sthog.errors import UserError
 from sthog.matcher import database as databases
 from sthog.matcher.core import Matcher, Settings
@@ -184,6 +185,12 @@ def test_a_damaged_cue_is_refused_and_an_unknown_one_passed_over(start):
     newer = site.passes("door", 1, 9, cues=crowd.cues_of(1, 0) | {"voice": CueData("x", b"junk")})
     assert feed(matcher, damaged, newer) == ["a cue is damaged: not a zlib stream", None]
     assert said(matcher) == [("new", 1, "door")]
+
+
+def test_a_vector_too_large_for_the_index_is_refused(start):
+    cues = crowd.cues_of(1, 0)
+    cues["appearance"] = CueData(cues["appearance"].fingerprint, to_bytes(np.full(256, 1e5)))
+    assert "a cue is damaged" in feed(start(), Cameras().passes("door", 1, 0, cues=cues))[0]
 
 
 def test_a_failed_commit_leaves_no_trace_in_memory_or_store(start, monkeypatch):

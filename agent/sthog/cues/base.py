@@ -87,8 +87,8 @@ def to_bytes(vector: Floats) -> bytes:
 
 def from_bytes(content: bytes) -> Floats:
     scale = np.frombuffer(content[:4].ljust(4), "<f4")[0]
-    if not (4 < len(content) <= 4100 and 0 < scale < 1e3):
-        raise ValueError("not a scaled vector of 1 to 4096 values")
+    if not (4 < len(content) <= 4100 and 0 < scale < 1):  # larger values would overflow the index
+        raise ValueError("not a scaled vector of 1 to 4096 values below 127")
     vector: Floats = np.frombuffer(content, np.int8, offset=4) * scale
     return vector
 
