@@ -22,7 +22,7 @@ REFRESH_S = 30  # between runs, once there are enough
 PATH_STEP_S = 0.45
 # By whether there is colour. Without it, it takes more looks to tell people apart.
 FIRST_CROPS = {True: (4, 0.35), False: (10, 0.2)}  # how many, and how many seconds apart
-ENOUGH_RUN_S = {True: 1.5, False: 6.0}
+ENOUGH_RUN_S = {True: 2.5, False: 6.0}
 MOST_CROPS = 16  # kept at once, for someone who stays but never shows whole
 CROP_MARGIN = 0.03
 
@@ -160,8 +160,6 @@ class Recorder:
 
     def report(self, *, final: bool) -> Report:
         self.reports, self.reported = self.reports + 1, self.track.time
-        if self.reports == 1 and self._running_s >= self._enough_s:  # so that it is described only once
-            self._close_clip()
         while len(self._clips) > 1 and self.track.time - self._clips[0][0] > MEMORY_S:
             self._clips.popleft()
         # A run in progress is described again when whole, which is worth the cost only while little else is known.
