@@ -4,6 +4,7 @@ import contextlib
 import itertools
 import subprocess
 import sys
+import threading
 import time
 from dataclasses import replace
 from pathlib import Path
@@ -12,34 +13,39 @@ import numpy as np
 import pytest
 
 from sthog.edge.agent import Agent
+from sthog.edge.daemon import serve_recording
 from sthog.edge.describer import Describer
 from sthog.edge.frame import Frame
+from sthog.edge.outbox import Outbox
+from sthog.edge.uplink import Uplink
 from sthog.edge.video import Recording
 from sthog.edge.view import View
 from sthog.matcher.core import Matcher, Settings
 from sthog.matcher.database import open_database
 from sthog.matcher.store import Store
+from sthog.service import boot_time
+from sthog.wire.topics import Topics
 from tests.support.filming import models
 from tools import crowd
-from tools.servers import resident_mb
+from tools.servers import Mosquitto, resident_mb, sthog
 
 SIZES = [pytest.param(3000, marks=pytest.mark.slow), pytest.param(100_000, marks=pytest.mark.long)]
 
 
+def rise(values):
+    """Above the lowest before, so that memory freed early on hides no leak."""
+    return max(values - np.minimum.accumulate(values))
+
+
 def growth(steps, count):
-    """From the second fifth of the steps to the last: the megabytes gained, and the ratio of processor times."""
+    """From the second fifth of the steps to the last: the rise in megabytes, and the ratio of processor times."""
     marks = []
     for _ in range(5):
         began = time.process_time()
         assert sum(1 for _ in itertools.islice(steps, count // 5)) == count // 5
-        marks.append(
-            (
-                resident_mb(),
-                time.process_time() - began,
-            )
-        )
+        marks.append((resident_mb(), time.process_time() - began))
     print(marks)
-    return marks[-1][0] - marks[1][0], marks[-1][1] / marks[1][1]
+    return rise([megabytes for megabytes, _ in marks[1:]]), marks[-1][1] / marks[1][1]
 
 
 @pytest.mark.parametrize("tracks", SIZES)
@@ -89,12 +95,26 @@ def test_short_tracks_leave_the_matcher_and_its_store_flat(tracks, tmp_path):
 
 
 @pytest.mark.long
-def test_a_day_leaves_the_agent_flat(data):
-    """At 7 fps: every hour the two minutes of a busy scene, and then its last picture, still."""
-    film = list(Recording(data / "scenes/pets-two-views/view1.mp4", View()))
-    agent = Agent(*models())
-    frames = (replace(film[min(number % 25_200, len(film) - 1)], time=number / 7) for number in itertools.count())
-    assert growth(map(agent.feed, frames), 24 * 25_200)[0] < 5
+def test_a_day_leaves_the_agent_flat(data, tmp_path):
+    """Decoding, outbox and link too, at 7 fps. Each hour has a busy scene, 10 minutes of standing still, and nobody."""
+    scene, megabytes = Recording(data / "scenes/pets-two-views/view1.mp4", View()), []
+    empty = np.median([frame.y for frame in itertools.islice(scene, 0, None, 40)], 0).astype(np.uint8)
+
+    def day():
+        began = boot_time()  # the matcher refuses what lies far behind the agent's clock
+        for hour in range(24):
+            frames, frame = iter(scene), scene.first
+            for number in range(3600 * 7):
+                frame = next(frames, frame)
+                yield replace(frame, time=began + 3600 * hour + number / 7, y=frame.y if number < 5000 else empty)
+            megabytes.append(round(resident_mb(), 1))
+
+    with Mosquitto(tmp_path) as broker, sthog("matcher", "--broker", broker.url, "--store", tmp_path / "site.db"):
+        uplink = Uplink(broker.broker, Topics("site"), "door", 1, Outbox(tmp_path / "outbox"), recorded=True)
+        serve_recording(day(), Agent(*models()), uplink, threading.Event(), lambda _: None)
+    print(megabytes)
+    assert (len(megabytes), len(uplink.outbox), uplink.outbox.dropped, uplink.refused) == (24, 0, 0, 0)
+    assert rise(megabytes[1:]) < 5
 
 
 @pytest.mark.long
