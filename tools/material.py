@@ -1,16 +1,19 @@
 """The evaluation footage as packets, made once by the product's own agent, for fitting and for quick measuring."""
 
 import contextlib
+import itertools
 import pickle
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+import cv2
 import msgspec
 import numpy as np
 
 from sthog.edge.agent import Agent
 from sthog.edge.describer import Describer
 from sthog.edge.detector import load_detector
+from sthog.edge.frame import Frame
 from sthog.edge.video import Recording
 from sthog.edge.view import View
 from sthog.local.entries import describe_folder, entries_in
@@ -40,12 +43,20 @@ def record_sets(describer: Describer) -> dict[str, dict[str, dict[str, Report]]]
     }
 
 
-def record_scenes(describer: Describer) -> dict[str, Scene]:
+def _mirrored(frame: Frame) -> Frame:
+    return replace(frame, y=cv2.flip(frame.y, 1), u=cv2.flip(frame.u, 1), v=cv2.flip(frame.v, 1))
+
+
+def record_scenes(describer: Describer, skip: int = 0, *, mirror: bool = False) -> dict[str, Scene]:
+    """`skip` leaves out that many frames at the start."""
     scenes = {name: Scene([], []) for name in SCENES}
     for name, scene in scenes.items():
         for boot, (camera, (video, truth)) in enumerate(read_scene(data() / "scenes" / name).items(), 1):
             agent, boxes, reports = Agent(load_detector(), describer), BoxLog(boot), []
-            for frame in Recording(video, View()):
+            recording, truth = Recording(video, View()), truth[truth[:, 0] > skip]
+            if mirror:
+                truth[:, 2] = recording.first.size[0] - truth[:, 2] - truth[:, 4]
+            for frame in itertools.islice(map(_mirrored, recording) if mirror else recording, skip, None):
                 reports += [(frame.time, report) for report in agent.feed(frame)]
                 boxes.note(frame, agent.follower.tracker.tracks)
             reports += [(frame.time, report) for report in agent.finish()]

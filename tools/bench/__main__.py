@@ -6,9 +6,11 @@ from pathlib import Path
 
 os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OPENCV_FOR_THREADS_NUM"] = "1"
 
-from tools.bench import agent_speed, commands, matcher_speed
+from tools.bench import agent_speed, commands, delay, matcher_speed
 
-BENCHMARKS = {work.__name__: work for module in (agent_speed, matcher_speed, commands) for work in module.BENCHMARKS}
+BENCHMARKS = {
+    work.__name__: work for module in (agent_speed, delay, matcher_speed, commands) for work in module.BENCHMARKS
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -1,6 +1,8 @@
 """Every accuracy figure of docs/accuracy.md, both as shipped and with the fitted parts fitted on other people."""
 
 import argparse
+import collections
+import itertools
 import json
 from collections.abc import Iterator
 from dataclasses import replace
@@ -43,6 +45,18 @@ def rank1(sets: dict, calibrations: list[Calibration], cues=DEFAULT, norm: float
             hits += ranking(fused(*tables(scorer, at_camera("a", own), at_camera("b", theirs))), same).cmc[0] * len(own)
         figures.append(percent(hits, len(ours)))
     return [*figures, round(100 - float(np.mean(figures)), 1)]
+
+
+def spread(describer: Describer, calibration: Calibration) -> Iterator[tuple[str, object]]:
+    """One swap in a huddle moves IDF1 by points, so each scene is also run from 6 first frames, and mirrored."""
+    runs, settings = collections.defaultdict(list), Settings(calibration=calibration, cues=DEFAULT)
+    for skip, mirror in itertools.product(range(6), (False, True)):
+        for name, scene in record_scenes(describer, skip, mirror=mirror).items():
+            runs[name].append(scene_figures(replay(scene.arrivals, settings), scene.cameras))
+    for name, own in runs.items():
+        for what in ("idf1", "matches_right", "reappearances_matched", "matches_revised"):
+            values = [run[what] for run in own]
+            yield f"{name}, 12 variants held out: {what}", f"{np.mean(values):.1f} ({min(values)} to {max(values)})"
 
 
 def figures(cache: Path | None, embedder: Path | None, *, thorough: bool) -> Iterator[tuple[str, object]]:
@@ -89,6 +103,7 @@ def figures(cache: Path | None, embedder: Path | None, *, thorough: bool) -> Ite
             calibration.priors.update({key: prior for key, prior in priors.items() if key not in calibration.priors})
         yield "rank-1 with --embedder: held out", rank1(theirs, folds)
     if thorough:
+        yield from spread(describer, without_pets)
         for norm in (1, 0.5, 0.4, 0.3, 0.2, 0.1):
             yield f"rank-1, sthog-sequence under L{norm}", rank1(sets, [shipped], ["sthog-sequence"], norm)
         yield from sthog_variants.figures(shipped, rank1)
@@ -100,7 +115,7 @@ def figures(cache: Path | None, embedder: Path | None, *, thorough: bool) -> Ite
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--embedder", type=Path, metavar="ONNX", help="also measure with this model, such as OSNet")
-    parser.add_argument("--thorough", action="store_true", help="also measure STHOG's norms and variants")
+    parser.add_argument("--thorough", action="store_true", help="also measure the scenes' spread, and STHOG's variants")
     parser.add_argument("--cache", type=Path)
     args = parser.parse_args()
     for name, value in figures(args.cache, args.embedder, thorough=args.thorough):
