@@ -85,6 +85,10 @@ class Process:
     def processor_s(self) -> float:
         return processor_s(self.child.pid)
 
+    @property
+    def peak_mb(self) -> float:
+        return int(Path(f"/proc/{self.child.pid}/status").read_text().split("VmHWM:")[1].split()[0]) / 1024
+
     def __enter__(self):
         return self.start()
 

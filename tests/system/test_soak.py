@@ -26,6 +26,7 @@ from sthog.matcher.store import Store
 from sthog.service import boot_time
 from sthog.wire.topics import Topics
 from tests.support.filming import models
+from tests.support.secure import SecureSite
 from tools import crowd
 from tools.servers import Mosquitto, resident_mb, sthog
 
@@ -115,6 +116,19 @@ def test_a_day_leaves_the_agent_flat(data, tmp_path):
     print(megabytes)
     assert (len(megabytes), len(uplink.outbox), uplink.outbox.dropped, uplink.refused) == (24, 0, 0, 0)
     assert rise(megabytes[1:]) < 5
+
+
+@pytest.mark.long
+def test_the_agent_keeps_within_150_mb_over_tls(data, tmp_path):
+    site, video = SecureSite(tmp_path), data / "scenes/pets-two-views/view1.mp4"
+    site.manage("add", "camera", "door")
+    ca, certificate = site.tls("door")
+    flags = ["--broker", f"mqtts://127.0.0.1:{site.port}", "--ca", ca, "--certificate", certificate]
+    with site.serving(), sthog("agent", "--camera", "door", "--source", video, "--state", tmp_path, *flags) as agent:
+        time.sleep(110)
+        print(peak := agent.peak_mb)
+        assert "connected" in agent.output
+    assert peak <= 150
 
 
 @pytest.mark.long

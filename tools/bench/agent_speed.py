@@ -150,11 +150,7 @@ def daemon(_args) -> Iterator[tuple[str, object]]:
                     until(lambda: any(isinstance(news, Message) for news in link.news(0.1)), 60)
                     before = agent.processor_s
                     time.sleep(20)
-                    load, status = (
-                        (agent.processor_s - before) / 20,
-                        Path(f"/proc/{agent.child.pid}/status").read_text(),
-                    )
-                peak = int(status.split("VmHWM:")[1].split()[0]) / 1024
+                    load, peak = (agent.processor_s - before) / 20, agent.peak_mb
                 yield (
                     f"agent on RTSP, {size} at 10 fps",
                     f"{load:.1%} of a core, {1 / load:.0f} cameras a core, peak {peak:.0f} MB",

@@ -1,3 +1,4 @@
+import codecs
 from pathlib import Path
 
 WARNING_DAYS = 60
@@ -5,9 +6,11 @@ WARNING_DAYS = 60
 
 def expiry(path: Path) -> float:
     """When the first certificate in a PEM file to expire does so."""
-    from cryptography import x509  # noqa: PLC0415 (10 MB that a box without TLS need not load)
+    from asn1crypto import pem, x509  # noqa: PLC0415 (only TLS needs it, and `cryptography` would take 9 MB)
 
-    return min(c.not_valid_after_utc for c in x509.load_pem_x509_certificates(path.read_bytes())).timestamp()
+    blocks = pem.unarmor(path.read_bytes().removeprefix(codecs.BOM_UTF8), multiple=True)
+    ends = (x509.Certificate.load(der).not_valid_after for kind, _, der in blocks if kind.endswith("CERTIFICATE"))
+    return float(min(ends).timestamp())
 
 
 def expiry_problems(days: int | None) -> list[str]:
