@@ -1,8 +1,8 @@
 """Compares sightings cue by cue, after taking each camera's mean out."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import NamedTuple, TypeVar
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,7 +22,6 @@ WALKING = {None, "unknown", "walking"}
 NOT_WALKING = 0.35  # the trust left to the gait cues for someone who runs, waves or stands; a judgement, not fitted
 GAIT_COLUMNS = [column for column, score in enumerate(SCORES) if CUE_OF[score] in ("sthog", "gait", "chlac")]
 CUES = make_cues(SCORES)
-T = TypeVar("T")
 
 
 class Kind(NamedTuple):
@@ -47,7 +46,7 @@ class Seen:
     def descriptions(self) -> dict[Kind, Description]:
         """Raises ValueError on a damaged cue. A cue of a later release is passed over."""
         if self._descriptions is None:
-            decoded = self._read(lambda cue: cue.decode)
+            decoded = ((cue.name, mark, cue.decode(content)) for cue, mark, content in self._known_cues())
             self._descriptions = {Kind(name, mark, len(d.vector)): d for name, mark, d in decoded}
         return self._descriptions
 
@@ -57,14 +56,14 @@ class Seen:
         if self._descriptions is not None:
             return {kind: description.vector for kind, description in self._descriptions.items()}
         if self._vectors is None:
-            read = self._read(lambda cue: cue.vector)
+            read = ((cue.name, mark, cue.vector(content)) for cue, mark, content in self._known_cues())
             self._vectors = {Kind(name, mark, len(vector)): vector for name, mark, vector in read}
         return self._vectors
 
-    def _read(self, reader: Callable[[Cue], Callable[[bytes], T]]) -> Iterator[tuple[str, str, T]]:
+    def _known_cues(self) -> Iterator[tuple[Cue, str, bytes]]:
         for name, data in self.report.cues.items():
             if name in CUES:
-                yield name, data.fingerprint, reader(CUES[name])(data.content)
+                yield CUES[name], data.fingerprint, data.content
 
     def let_go(self) -> None:
         self._descriptions = self._vectors = None
