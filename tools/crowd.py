@@ -6,8 +6,8 @@ import numpy as np
 
 from sthog.arrays import unit
 from sthog.cues.base import Description
+from sthog.cues.describer import Describer
 from sthog.cues.sthog import BLOCK_LENGTH, LONGEST
-from sthog.edge.describer import Describer
 from sthog.learn.calibration import Calibration, prior_key
 from sthog.matcher.intake import Arrival
 from sthog.wire.packet import CueData, Point, Report

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from sthog.cues.catalogue import DEFAULT, SCORES, scores_of
-from sthog.edge.describer import Describer
+from sthog.cues.describer import Describer
 from sthog.learn.calibration import Calibration, prior_key
 from sthog.learn.fusion import COLUMNS, Fusion, balanced, fit_fusion
 from sthog.local.evaluation import track_truth

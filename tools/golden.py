@@ -5,9 +5,9 @@ import platform
 
 import numpy as np
 
+from sthog.cues.align import Placement, Shot, windows
 from sthog.cues.base import Clip
 from sthog.cues.sthog import Sthog
-from sthog.edge.align import Placement, Shot, windows
 
 EXPECTED = "f75a43e824d701f41fc9854e1c945de3"
 

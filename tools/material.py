@@ -10,12 +10,8 @@ import cv2
 import msgspec
 import numpy as np
 
+from sthog.cues.describer import Describer
 from sthog.edge.agent import Agent
-from sthog.edge.describer import Describer
-from sthog.edge.detector import load_detector
-from sthog.edge.frame import Frame
-from sthog.edge.video import Recording
-from sthog.edge.view import View
 from sthog.local.entries import describe_folder, entries_in
 from sthog.local.labels import read_scene
 from sthog.local.tracks import BoxLog
@@ -23,6 +19,10 @@ from sthog.matcher.core import Matcher, Settings
 from sthog.matcher.database import Sqlite
 from sthog.matcher.intake import Arrival
 from sthog.matcher.store import Store
+from sthog.tracking.detector import load_detector
+from sthog.video.frame import Frame
+from sthog.video.recording import Recording
+from sthog.video.view import View
 from sthog.wire.events import Event
 from sthog.wire.packet import Report
 from tools.footage import SCENES, data
@@ -58,7 +58,7 @@ def record_scenes(describer: Describer, skip: int = 0, *, mirror: bool = False) 
                 truth[:, 2] = recording.first.size[0] - truth[:, 2] - truth[:, 4]
             for frame in itertools.islice(map(_mirrored, recording) if mirror else recording, skip, None):
                 reports += [(frame.time, report) for report in agent.feed(frame)]
-                boxes.note(frame, agent.follower.tracker.tracks)
+                boxes.note(frame, agent.tracks)
             reports += [(frame.time, report) for report in agent.finish()]
             scene.arrivals += [Arrival(time, camera, n, boot, 0, report) for n, (time, report) in enumerate(reports, 1)]
             scene.cameras.append((truth, boxes))

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 
+from sthog.attributes.posture import ANGLES
+from sthog.attributes.watcher import NAMES
 from sthog.cli.main import commands
-from sthog.cues.posture import ANGLES
-from sthog.edge.attributes import NAMES
 from sthog.errors import UserError
 from sthog.local.film import write_clip
 from sthog.local.lessons import read_angles

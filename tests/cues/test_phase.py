@@ -3,9 +3,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sthog.cues.histograms import LENGTH
 from sthog.cues.phase import phase_distances
 from sthog.cues.sthog import BLOCK_LENGTH, folded, unfolded
+from sthog.histograms import LENGTH
 
 NORMS = [2, 1, 0.5, 0.4, 0.3, 0.2, 0.1]
 

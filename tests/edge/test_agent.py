@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 from sthog.edge.agent import Agent
-from sthog.edge.frame import Frame
 from sthog.local.figure import Looks, Stride, draw_figure, seen_from, walking
 from sthog.local.stage import CAST, Room, Walk
+from sthog.video.frame import Frame
 from sthog.wire import packet
 from tests.support.filming import finals, frames, models, reports
 

@@ -3,15 +3,15 @@ import logging
 import threading
 import time
 
-from sthog.edge.address import Address
 from sthog.edge.agent import Agent
 from sthog.edge.daemon import serve_live
-from sthog.edge.live import LiveSource
 from sthog.edge.outbox import Outbox
-from sthog.edge.picamera import Capture
 from sthog.edge.uplink import Uplink
-from sthog.edge.view import View
 from sthog.service import FewRepeats, boot_time
+from sthog.video.address import Address
+from sthog.video.live import LiveSource
+from sthog.video.picamera import Capture
+from sthog.video.view import View
 from sthog.wire.topics import Topics
 from tests.support.filming import models
 from tests.support.subscriber import Subscriber

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.decomposition import PCA
 
-from sthog.cues.activity import kernel
+from sthog.attributes.activity import kernel
 from sthog.learn import activity, posture
 
 

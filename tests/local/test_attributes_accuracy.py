@@ -2,7 +2,7 @@
 
 import pytest
 
-from sthog.cues.posture import PostureModel
+from sthog.attributes.posture import PostureModel
 from sthog.models import builtin
 from tools.bench import activity, attributes, posture
 

@@ -8,7 +8,7 @@ import pytest
 
 from sthog.arrays import unit
 from sthog.cues.base import from_bytes, to_bytes
-from sthog.edge.describer import Describer
+from sthog.cues.describer import Describer
 from sthog.errors import UserError
 from sthog.learn.calibration import Calibration
 from sthog.learn.fusion import Fusion

@@ -1,9 +1,9 @@
 import numpy as np
 
 from sthog.edge.agent import Agent
-from sthog.edge.frame import Frame
 from sthog.local.stage import Room, Walk
 from sthog.local.tracks import BoxLog
+from sthog.video.frame import Frame
 from sthog.wire.replies import boot_text
 from tests.support.filming import frames, models
 
@@ -12,7 +12,7 @@ def boxes_and_truth(walk, seconds):
     agent, log, truth = Agent(*models()), BoxLog(0), []
     for frame in frames(Room().film([walk], seconds, truth=truth)):
         agent.feed(frame)
-        log.note(frame, agent.follower.tracker.tracks)
+        log.note(frame, agent.tracks)
     return log.rows({f"{boot_text(0)}-{report.track}": 1 for report in agent.finish()}), np.array(truth)
 
 
@@ -32,6 +32,6 @@ def test_a_later_change_of_resolution_leaves_earlier_boxes_whole():
     agent, log, film = Agent(*models()), BoxLog(0), list(frames(Room().film([Walk(0, -1.5)], 2)))
     for frame in film:
         agent.feed(frame)
-        log.note(frame, agent.follower.tracker.tracks)
+        log.note(frame, agent.tracks)
     log.note(Frame.from_bgr(2, len(film) + 1, np.zeros((32, 32, 3), np.uint8)), [])
     assert log.rows({f"{boot_text(0)}-1": 1})[:, 5].min() > 32

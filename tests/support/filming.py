@@ -1,9 +1,9 @@
 from functools import cache
 
+from sthog.cues.describer import Describer
 from sthog.edge.agent import Agent
-from sthog.edge.describer import Describer
-from sthog.edge.detector import load_detector
-from sthog.edge.frame import Frame
+from sthog.tracking.detector import load_detector
+from sthog.video.frame import Frame
 
 
 @cache

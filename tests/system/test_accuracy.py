@@ -8,10 +8,10 @@ import json
 import numpy as np
 import pytest
 
-from sthog.edge.describer import Describer
-from sthog.edge.video import Recording
-from sthog.edge.view import View
+from sthog.cues.describer import Describer
 from sthog.matcher.core import Settings
+from sthog.video.recording import Recording
+from sthog.video.view import View
 from tests.support.commands import succeed
 from tests.support.filming import finals
 from tools.bench import casia, live, viper

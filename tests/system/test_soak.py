@@ -12,18 +12,18 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from sthog.cues.describer import Describer
 from sthog.edge.agent import Agent
 from sthog.edge.daemon import serve_recording
-from sthog.edge.describer import Describer
-from sthog.edge.frame import Frame
 from sthog.edge.outbox import Outbox
 from sthog.edge.uplink import Uplink
-from sthog.edge.video import Recording
-from sthog.edge.view import View
 from sthog.matcher.core import Matcher, Settings
 from sthog.matcher.database import open_database
 from sthog.matcher.store import Store
 from sthog.service import boot_time
+from sthog.video.frame import Frame
+from sthog.video.recording import Recording
+from sthog.video.view import View
 from sthog.wire.topics import Topics
 from tests.support.filming import models
 from tests.support.secure import SecureSite

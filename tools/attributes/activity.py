@@ -9,9 +9,9 @@ from numpy.random import Generator
 from tqdm import tqdm
 
 from sthog.arrays import Box, Pixels
-from sthog.cues.activity import Unit
-from sthog.cues.stored import UNKNOWN
-from sthog.edge.attributes import UNITS
+from sthog.attributes.activity import Unit
+from sthog.attributes.stored import UNKNOWN
+from sthog.attributes.watcher import UNITS
 from sthog.learn.activity import Example, fit
 from tools.attributes import studio, weizmann
 from tools.attributes.mocap import RATE

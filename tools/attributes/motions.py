@@ -8,7 +8,7 @@ from numpy.random import Generator
 from scipy.interpolate import make_interp_spline
 from scipy.spatial.transform import Rotation
 
-from sthog.cues.stored import UNKNOWN
+from sthog.attributes.stored import UNKNOWN
 from sthog.local import figure
 from tools.attributes.mocap import JOINTS, RATE, takes
 

@@ -10,8 +10,8 @@ from numpy.random import Generator
 from tqdm import tqdm
 
 from sthog.arrays import Floats, Pixels
-from sthog.cues.posture import PostureModel, angles_of, describe
-from sthog.edge.attributes import posture_window
+from sthog.attributes.posture import PostureModel, angles_of, describe
+from sthog.attributes.watcher import posture_window
 from sthog.learn.posture import fit
 from sthog.local.figure import SIDES
 from tools.attributes import studio

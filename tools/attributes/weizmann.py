@@ -9,10 +9,10 @@ import numpy as np
 from scipy.io import loadmat
 
 from sthog.arrays import Box, Pixels
-from sthog.cues.activity import Unit
-from sthog.edge.attributes import Bursts
-from sthog.edge.frame import Frame
-from sthog.edge.track import Track
+from sthog.attributes.activity import Unit
+from sthog.attributes.watcher import Bursts
+from sthog.tracking.track import Track
+from sthog.video.frame import Frame
 from tools.footage import archived_pictures, data
 
 FPS = 25

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from sthog.cues.catalogue import DEFAULT, SCORES
-from sthog.edge.describer import Describer
+from sthog.cues.describer import Describer
 from sthog.learn.calibration import Calibration
 from sthog.learn.measures import ranking
 from sthog.local.evaluation import percent, scene_figures

@@ -8,8 +8,8 @@ import numpy as np
 from sklearn.metrics import confusion_matrix
 from tqdm import tqdm
 
-from sthog.cues import flow
-from sthog.cues.activity import kernel
+from sthog.attributes import flow
+from sthog.attributes.activity import kernel
 from sthog.learn import activity
 from sthog.learn.activity import Example
 from tools.attributes import weizmann

@@ -13,13 +13,13 @@ from pathlib import Path
 
 import numpy as np
 
-from sthog.cues.histograms import sthog as fixed_sthog
+from sthog.cues.describer import Describer
+from sthog.cues.embedder import Embedder
 from sthog.edge.agent import Agent
-from sthog.edge.describer import Describer
-from sthog.edge.detector import load_detector
-from sthog.edge.embedder import Embedder
-from sthog.edge.video import Recording
-from sthog.edge.view import View
+from sthog.histograms import sthog as fixed_sthog
+from sthog.tracking.detector import load_detector
+from sthog.video.recording import Recording
+from sthog.video.view import View
 from sthog.wire.link import Link, Message
 from sthog.wire.packet import Sighted, encode_body, seal
 from tools.float_sthog import float_sthog

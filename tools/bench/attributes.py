@@ -9,14 +9,14 @@ from pathlib import Path
 from click.testing import CliRunner
 from tqdm import tqdm
 
+from sthog.attributes.watcher import NAMES, Attributes
 from sthog.cli.main import commands
 from sthog.cues.catalogue import DEFAULT
+from sthog.cues.describer import Describer
 from sthog.edge.agent import Agent
-from sthog.edge.attributes import NAMES, Attributes
-from sthog.edge.describer import Describer
-from sthog.edge.detector import load_detector
-from sthog.edge.video import Recording
-from sthog.edge.view import View
+from sthog.tracking.detector import load_detector
+from sthog.video.recording import Recording
+from sthog.video.view import View
 from tools.footage import data
 
 AT_ONCE = 12  # clips, each as a camera of its own

@@ -6,16 +6,16 @@ from collections.abc import Iterator
 import numpy as np
 
 from sthog.arrays import Floats, overlap
-from sthog.edge.address import Address
+from sthog.cues.describer import Describer
 from sthog.edge.agent import Agent
-from sthog.edge.describer import Describer
-from sthog.edge.detector import load_detector
-from sthog.edge.video import Recording
-from sthog.edge.view import View
 from sthog.local.evaluation import track_truth
 from sthog.local.labels import read_scene
 from sthog.local.site import Plan, run_site
 from sthog.service import boot_time
+from sthog.tracking.detector import load_detector
+from sthog.video.address import Address
+from sthog.video.recording import Recording
+from sthog.video.view import View
 from tools.footage import data
 
 SCENE, FPS, FRAMES = "scenes/pets-halves", 7, 795

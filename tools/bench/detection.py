@@ -8,13 +8,13 @@ from pathlib import Path
 import numpy as np
 
 from sthog.arrays import overlap
+from sthog.cues.describer import Describer
 from sthog.edge.agent import Agent
-from sthog.edge.describer import Describer
-from sthog.edge.detector import load_detector
-from sthog.edge.video import Recording
-from sthog.edge.view import View
 from sthog.local.evaluation import percent
 from sthog.local.tracks import BoxLog
+from sthog.tracking.detector import load_detector
+from sthog.video.recording import Recording
+from sthog.video.view import View
 from sthog.wire.replies import boot_text
 from tools.footage import data
 
@@ -27,7 +27,7 @@ def tracked(video: Path, *, grey: bool) -> np.ndarray:
     for frame in Recording(video, View()):
         shown = replace(frame, u=np.full_like(frame.u, 128), v=np.full_like(frame.v, 128)) if grey else frame
         reports += agent.feed(shown)
-        boxes.note(shown, agent.follower.tracker.tracks)
+        boxes.note(shown, agent.tracks)
     return boxes.rows({f"{boot_text(0)}-{report.track}": report.track for report in reports + agent.finish()})
 
 

@@ -8,9 +8,7 @@ import cv2
 import msgspec
 import numpy as np
 
-from sthog.edge.describer import Describer
-from sthog.edge.detector import load_detector
-from sthog.edge.video import pictures_in
+from sthog.cues.describer import Describer
 from sthog.local.entries import describe_folder
 from sthog.local.evaluation import percent
 from sthog.local.labels import person_of
@@ -19,6 +17,8 @@ from sthog.matcher.core import Settings
 from sthog.matcher.intake import Arrival
 from sthog.matcher.sighting import Record, Sighting
 from sthog.matcher.topology import Topology
+from sthog.tracking.detector import load_detector
+from sthog.video.recording import pictures_in
 from sthog.wire.packet import Report
 from sthog.wire.replies import boot_text
 from tools.footage import archived_pictures, data

@@ -8,10 +8,10 @@ import cv2
 import numpy as np
 
 from sthog.arrays import Floats, Pixels
+from sthog.attributes.flow import words
+from sthog.attributes.posture import ANGLES, PostureModel
+from sthog.attributes.watcher import posture_window
 from sthog.cues.base import Clip
-from sthog.cues.flow import words
-from sthog.cues.posture import ANGLES, PostureModel
-from sthog.edge.attributes import posture_window
 from sthog.learn.activity import fit_codebook
 from sthog.learn.posture import block_axes, fit, regress
 from sthog.models import builtin

@@ -10,13 +10,13 @@ import numpy as np
 from sthog.arrays import unit
 from sthog.cues import catalogue
 from sthog.cues.base import Cue, Description
-from sthog.cues.histograms import FULL, LENGTH
+from sthog.cues.describer import Describer
 from sthog.cues.phase import phase_distances
 from sthog.cues.sthog import LONGEST, RUN, SWING, Sthog
-from sthog.edge.describer import Describer
-from sthog.edge.detector import load_detector
+from sthog.histograms import FULL, LENGTH
 from sthog.local.entries import describe_folder
 from sthog.matcher import scoring
+from sthog.tracking.detector import load_detector
 from tools.bench.agent_speed import ffmpeg
 from tools.footage import RANK_CASES, data
 from tools.material import record_sets

@@ -8,11 +8,11 @@ from sthog.cli.broker_options import broker_from
 from sthog.cli.camera_options import agent_maker, agent_options, source_from
 from sthog.cli.settings import check_all
 from sthog.edge.daemon import serve_live
-from sthog.edge.live import LiveSource
 from sthog.edge.outbox import Outbox
 from sthog.edge.uplink import Uplink
 from sthog.errors import UserError
 from sthog.service import Supervisor, state_home, stop_on_signals
+from sthog.video.live import LiveSource
 from sthog.wire.topics import Topics
 
 

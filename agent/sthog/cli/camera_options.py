@@ -6,17 +6,17 @@ from typing import Any
 
 import click
 
+from sthog.attributes.watcher import NAMES, Attributes
 from sthog.cli.broker_options import NAME, broker_options, credential
 from sthog.cli.settings import FILE, OUTPUT, Parsed, checking, duration, group, setting
 from sthog.cues.catalogue import DEFAULT, parse_choice
-from sthog.edge.address import Address
+from sthog.cues.describer import Describer
 from sthog.edge.agent import Agent
-from sthog.edge.attributes import NAMES, Attributes
-from sthog.edge.describer import Describer
-from sthog.edge.detector import Detector, load_detector
-from sthog.edge.picamera import Capture
-from sthog.edge.view import View, parse_masks
 from sthog.errors import UserError
+from sthog.tracking.detector import Detector, load_detector
+from sthog.video.address import Address
+from sthog.video.picamera import Capture
+from sthog.video.view import View, parse_masks
 from sthog.wire.broker import read_secret
 
 

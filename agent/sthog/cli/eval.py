@@ -9,9 +9,7 @@ from sthog.cli.camera_options import capture_options, model_options, models_from
 from sthog.cli.matcher_options import deciding_options, settings_from
 from sthog.cli.rank import norm_option
 from sthog.cli.settings import FOLDER, OUTPUT, check_all
-from sthog.edge.address import Address
 from sthog.edge.agent import Agent
-from sthog.edge.picamera import Capture
 from sthog.errors import UserError
 from sthog.learn.calibration import Calibration
 from sthog.local.entries import describe_folder, entries_in
@@ -19,6 +17,8 @@ from sthog.local.evaluation import camera_pairs, rank_figures, scene_figures
 from sthog.local.labels import is_scene, read_scene
 from sthog.local.site import Plan, run_site
 from sthog.matcher.scoring import Scorer
+from sthog.video.address import Address
+from sthog.video.picamera import Capture
 from sthog.wire.events import Event
 from sthog.wire.topics import checked_name
 

@@ -13,14 +13,14 @@ from sthog.cli.broker_options import NAME
 from sthog.cli.camera_options import MASKS, agent_maker, attribute_options, capture_options, model_options
 from sthog.cli.matcher_options import deciding_options, settings_from, web_from, web_options
 from sthog.cli.settings import OUTPUT, Parsed, check_all, group
-from sthog.edge.address import Address
-from sthog.edge.picamera import Capture
-from sthog.edge.view import View
 from sthog.errors import UserError
 from sthog.local.film import Writer, side_by_side
 from sthog.local.site import START, Plan, run_site
 from sthog.local.tracks import final_numbers, final_people, write_mot
 from sthog.service import stop_on_signals
+from sthog.video.address import Address
+from sthog.video.picamera import Capture
+from sthog.video.view import View
 from sthog.wire.events import Event, moment, sentence
 from sthog.wire.topics import checked_name
 

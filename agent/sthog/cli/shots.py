@@ -8,11 +8,11 @@ from tqdm import tqdm
 
 from sthog.cli.settings import duration
 from sthog.cli.train import NEW_FILE, fps_option, writable
-from sthog.edge.frame import Frame
-from sthog.edge.video import Recording
-from sthog.edge.view import View
 from sthog.errors import UserError
 from sthog.local import shots
+from sthog.video.frame import Frame
+from sthog.video.recording import Recording
+from sthog.video.view import View
 
 
 def _watched(recording: Recording) -> Iterator[Frame]:

@@ -3,9 +3,9 @@ from pathlib import Path
 import click
 
 from sthog.cli.settings import FILE, FOLDER, group
-from sthog.edge.detector import load_detector
 from sthog.errors import UserError
 from sthog.local import lessons
+from sthog.tracking.detector import load_detector
 
 
 def writable(_context: click.Context, _option: click.Parameter, path: Path | None) -> Path | None:

@@ -1,1 +1,1 @@
-"""Pure maths: describe a track, compare two descriptions."""
+"""Describes a track, and compares two descriptions."""

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from sthog.cues.base import Clip, Cue, Description
-from sthog.cues.histograms import BINS, COLUMNS, FULL, ROWS, cell_sums, normalise
+from sthog.histograms import BINS, COLUMNS, FULL, ROWS, cell_sums, normalise
 
 SAMPLES = (2 * COLUMNS, 4 * ROWS)
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from sthog.arrays import Floats, Ints
 from sthog.cues.base import WINDOW, Clip, Cue, Description, inflate
-from sthog.cues.histograms import BINS, COLUMNS, FULL, LENGTH, ROWS, sthog
 from sthog.cues.phase import phase_distances
+from sthog.histograms import BINS, COLUMNS, FULL, LENGTH, ROWS, sthog
 
 RATE = 8  # descriptors a second, whatever the camera's own rate
 LAG_S = 0.14  # to the frames that the temporal gradient is taken between

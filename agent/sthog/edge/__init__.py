@@ -1,1 +1,1 @@
-"""The camera side: from frames to packets."""
+"""The agent's loop, outbox and health."""

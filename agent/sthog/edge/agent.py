@@ -1,13 +1,13 @@
 """The agent's core: frames in, reports out. It does no I/O and knows no clock but the frames'."""
 
 from sthog.arrays import Floats, unit
-from sthog.edge.attributes import Attributes
-from sthog.edge.describer import Describer
-from sthog.edge.detector import Detector
-from sthog.edge.follower import Follower
-from sthog.edge.frame import Frame
-from sthog.edge.recorder import Recorder
-from sthog.edge.track import Track
+from sthog.attributes.watcher import Attributes
+from sthog.cues.describer import Describer
+from sthog.cues.recorder import Recorder
+from sthog.tracking.detector import Detector
+from sthog.tracking.follower import Follower
+from sthog.tracking.track import Track
+from sthog.video.frame import Frame
 from sthog.wire.packet import Report
 
 REPORT_STEPS_S = (2, 4, 5, 8, 10, 15)  # from the start to the first report, and so on; the last repeats
@@ -23,6 +23,10 @@ class Agent:
         self._describer, self._attributes, self._updates = describer, attributes, updates
         self._recorders: dict[Track, Recorder] = {}
         self._colour, self._colour_time = False, float("-inf")
+
+    @property
+    def tracks(self) -> list[Track]:
+        return self.follower.tracker.tracks
 
     def feed(self, frame: Frame) -> list[Report]:
         tracker = self.follower.tracker

@@ -6,12 +6,12 @@ import time
 from collections.abc import Callable, Iterable
 
 from sthog.edge.agent import Agent
-from sthog.edge.frame import Frame
 from sthog.edge.health import Vitals
-from sthog.edge.live import LiveSource
 from sthog.edge.outbox import WINDOW
 from sthog.edge.uplink import Uplink
 from sthog.service import Every, boot_time
+from sthog.video.frame import Frame
+from sthog.video.live import LiveSource
 from sthog.wire.packet import Report
 
 Observer = Callable[[Frame], None]

@@ -6,9 +6,9 @@ from pathlib import Path
 import msgspec
 
 from sthog.edge.agent import Agent
-from sthog.edge.live import LiveSource
 from sthog.edge.uplink import Uplink
 from sthog.service import Every, boot_time
+from sthog.video.live import LiveSource
 from sthog.wire.certificates import expiry_problems
 from sthog.wire.replies import CameraHealth
 
@@ -72,7 +72,7 @@ class Vitals:
             problems=named,
             source=state,
             fps=round(fps, 1),
-            people=sum(track.confirmed for track in self._agent.follower.tracker.tracks),
+            people=sum(track.confirmed for track in self._agent.tracks),
             source_faults=source.faults if source else 0,
             frames_dropped=source.dropped if source else 0,
             outbox_depth=len(outbox),

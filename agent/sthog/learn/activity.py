@@ -10,8 +10,8 @@ from sklearn.model_selection import GroupKFold
 from sklearn.svm import SVC
 
 from sthog.arrays import Floats
-from sthog.cues import flow
-from sthog.cues.activity import WHOLE, ActivityModel, Unit, kernel, summary
+from sthog.attributes import flow
+from sthog.attributes.activity import WHOLE, ActivityModel, Unit, kernel, summary
 from sthog.errors import UserError
 
 WORDS = 200

@@ -7,13 +7,13 @@ import numpy as np
 from tqdm import tqdm
 
 from sthog.cues.base import WINDOW, WINDOW_ASPECT, Clip
+from sthog.cues.describer import Describer
 from sthog.edge.agent import Agent
-from sthog.edge.describer import Describer
-from sthog.edge.detector import Detector
-from sthog.edge.frame import Frame, cut, resize
-from sthog.edge.video import PICTURE_SUFFIXES, Recording, pictures_in, read_picture
-from sthog.edge.view import View
 from sthog.errors import UserError
+from sthog.tracking.detector import Detector
+from sthog.video.frame import Frame, cut, resize
+from sthog.video.recording import PICTURE_SUFFIXES, Recording, pictures_in, read_picture
+from sthog.video.view import View
 from sthog.wire import packet
 from sthog.wire.packet import Point, Report
 

@@ -13,8 +13,8 @@ import numpy as np
 from tqdm import tqdm
 
 from sthog.arrays import Floats, Pixels
-from sthog.edge.frame import Frame
 from sthog.errors import UserError
+from sthog.video.frame import Frame
 
 PANEL_HEIGHT = 432
 FPS = 10

@@ -11,22 +11,22 @@ import numpy as np
 from tqdm import tqdm
 
 from sthog.arrays import Floats, Pixels
-from sthog.cues.activity import ActivityModel
-from sthog.cues.posture import ANGLES, PostureModel, describe
-from sthog.cues.stored import LABEL
+from sthog.attributes.activity import ActivityModel
+from sthog.attributes.posture import ANGLES, PostureModel, describe
+from sthog.attributes.stored import LABEL
+from sthog.attributes.watcher import UNITS, Attributes, Bursts, Watcher, is_whole_person, posture_window
+from sthog.cues.describer import Describer
 from sthog.edge.agent import Agent
-from sthog.edge.attributes import UNITS, Attributes, Bursts, Watcher, is_whole_person, posture_window
-from sthog.edge.describer import Describer
-from sthog.edge.detector import Detector
-from sthog.edge.frame import Frame
-from sthog.edge.track import Track
-from sthog.edge.video import Recording
-from sthog.edge.view import View
 from sthog.errors import UserError
 from sthog.learn import activity, posture
 from sthog.local.entries import entries_in
 from sthog.local.labels import person_of
 from sthog.models import builtin
+from sthog.tracking.detector import Detector
+from sthog.tracking.track import Track
+from sthog.video.frame import Frame
+from sthog.video.recording import Recording
+from sthog.video.view import View
 
 MOST_EXAMPLES, MOST_WINDOWS = 4000, 20_000  # beyond these, fitting takes more memory than it is worth
 

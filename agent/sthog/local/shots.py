@@ -9,10 +9,10 @@ import numpy as np
 from sklearn.cluster import KMeans
 
 from sthog.arrays import Floats, Pixels
-from sthog.cues import flow
-from sthog.edge.frame import Frame, resize
+from sthog.attributes import flow
 from sthog.learn.activity import fit_codebook
 from sthog.local.film import caption
+from sthog.video.frame import Frame, resize
 
 SIZE = (192, 144)  # every picture is looked at, and shown, at this size
 CUT = 0.3

@@ -16,16 +16,10 @@ import msgspec
 from tqdm import tqdm
 
 from sthog.arrays import keep_large_blocks
-from sthog.edge.address import Address
 from sthog.edge.agent import Agent
 from sthog.edge.daemon import serve_live, serve_recording
-from sthog.edge.frame import Frame
-from sthog.edge.live import LiveSource
 from sthog.edge.outbox import Outbox
-from sthog.edge.picamera import Capture
 from sthog.edge.uplink import Uplink
-from sthog.edge.video import Recording
-from sthog.edge.view import View
 from sthog.errors import UserError
 from sthog.local.broker import embedded_broker
 from sthog.local.film import Reel
@@ -34,6 +28,12 @@ from sthog.matcher.core import Matcher, Settings
 from sthog.matcher.daemon import MatcherService
 from sthog.matcher.database import open_database
 from sthog.matcher.store import Store
+from sthog.video.address import Address
+from sthog.video.frame import Frame
+from sthog.video.live import LiveSource
+from sthog.video.picamera import Capture
+from sthog.video.recording import Recording
+from sthog.video.view import View
 from sthog.wire.broker import Broker
 from sthog.wire.events import Event
 from sthog.wire.link import Connected, Link, Message
@@ -91,7 +91,7 @@ class Camera:
     def _observe(self, frame: Frame) -> None:
         self.done_s = frame.time
         if self._keep_boxes:
-            self.boxes.note(frame, self._agent.follower.tracker.tracks)
+            self.boxes.note(frame, self._agent.tracks)
         if self.reel:
             self.reel.add(frame, self._agent.figures())
 

@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from sthog.arrays import Floats
-from sthog.edge.frame import Frame
-from sthog.edge.track import Track
+from sthog.tracking.track import Track
+from sthog.video.frame import Frame
 from sthog.wire.events import Event
 from sthog.wire.replies import boot_text
 

@@ -5,12 +5,12 @@ from collections.abc import Iterator, Mapping
 
 import msgspec
 
-from sthog.edge.address import Address
 from sthog.edge.agent import Agent
-from sthog.edge.picamera import Capture
-from sthog.edge.view import View
 from sthog.errors import UserError
 from sthog.ops.survey import Finding, placement, survey
+from sthog.video.address import Address
+from sthog.video.picamera import Capture
+from sthog.video.view import View
 from sthog.wire import packet
 from sthog.wire.broker import Broker
 from sthog.wire.certificates import expiry_problems

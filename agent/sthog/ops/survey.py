@@ -12,15 +12,15 @@ import numpy as np
 from tqdm import tqdm
 
 from sthog.arrays import Box, Pixels
-from sthog.edge.address import Address
 from sthog.edge.agent import Agent
-from sthog.edge.frame import Frame
 from sthog.edge.health import LEAST_FPS
-from sthog.edge.live import SILENCE_S, LiveSource
-from sthog.edge.picamera import Capture
-from sthog.edge.video import Recording
-from sthog.edge.view import View
 from sthog.errors import UserError
+from sthog.video.address import Address
+from sthog.video.frame import Frame
+from sthog.video.live import SILENCE_S, LiveSource
+from sthog.video.picamera import Capture
+from sthog.video.recording import Recording
+from sthog.video.view import View
 from sthog.wire.packet import Report
 
 LEAST_PIXELS, GOOD_PIXELS = 50, 80
@@ -67,7 +67,7 @@ def survey(camera: tuple[Address, View, Capture], agent: Agent, seconds: float) 
             first = frame.time if first is None else first
             found.frames, found.seconds = found.frames + 1, frame.time - first
             found.reports |= {report.track: report for report in agent.feed(frame)}
-            tracks = [track for track in agent.follower.tracker.tracks if track.confirmed and not track.missed]
+            tracks = [track for track in agent.tracks if track.confirmed and not track.missed]
             if (worth := sum(0.1 if track.at_side else 1 + min(track.travelled, 1) for track in tracks)) > most:
                 found.best, most = (frame, [track.box for track in tracks]), worth
             bar.update(int(found.seconds) - bar.n)

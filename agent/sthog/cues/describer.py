@@ -8,7 +8,7 @@ import numpy as np
 from sthog.arrays import Floats, Pixels
 from sthog.cues.base import Clip, Description
 from sthog.cues.catalogue import DEFAULT, make_cues, scores_of
-from sthog.edge.embedder import Embedder
+from sthog.cues.embedder import Embedder
 from sthog.wire.packet import CueData
 
 Descriptions = dict[str, Description]

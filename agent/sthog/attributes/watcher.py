@@ -12,11 +12,11 @@ from pathlib import Path
 import numpy as np
 
 from sthog.arrays import Box, Floats, Pixels
-from sthog.cues import activity, flow, hog, posture
-from sthog.cues.stored import UNKNOWN
-from sthog.edge.frame import Frame, cut, resize
-from sthog.edge.track import Track
+from sthog.attributes import activity, flow, hog, posture
+from sthog.attributes.stored import UNKNOWN
 from sthog.models import builtin
+from sthog.tracking.track import Track
+from sthog.video.frame import Frame, cut, resize
 
 NAMES = ("activity", "posture")
 UNITS = 5  # the latest ones decide the activity: about 1.7 s of clear view

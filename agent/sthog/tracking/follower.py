@@ -1,12 +1,12 @@
 """From frames to tracks: motion gate, detector and tracker working together."""
 
-from sthog.edge.background import Background
-from sthog.edge.detector import Detector
-from sthog.edge.frame import Frame
-from sthog.edge.looks import Search, look_for
-from sthog.edge.motion import Motion
-from sthog.edge.track import Track
-from sthog.edge.tracker import Tracker
+from sthog.tracking.background import Background
+from sthog.tracking.detector import Detector
+from sthog.tracking.looks import Search, look_for
+from sthog.tracking.motion import Motion
+from sthog.tracking.track import Track
+from sthog.tracking.tracker import Tracker
+from sthog.video.frame import Frame
 
 SETTLE_S = 0.6  # after the whole picture has changed
 

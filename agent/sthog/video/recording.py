@@ -10,9 +10,9 @@ import numpy as np
 from av.video.reformatter import ColorRange, VideoReformatter
 
 from sthog.arrays import Pixels
-from sthog.edge.frame import Frame
-from sthog.edge.view import View
 from sthog.errors import UserError
+from sthog.video.frame import Frame
+from sthog.video.view import View
 
 SHORTEST_STEP_S = 0.063  # features run at up to 15 fps, on evenly spaced frames
 LONGEST_STEP_S = 10.0  # a longer one is a jump of the timestamps, not a pause

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from sthog.cues import hog, posture
+from sthog.attributes import hog, posture
 from sthog.local.figure import SIDES, Stride, seen_from, walking
 
 

@@ -3,11 +3,11 @@ import onnx
 import pytest
 from onnx import TensorProto, helper, numpy_helper
 
-from sthog.edge.detector import load_detector
-from sthog.edge.embedder import Embedder
-from sthog.edge.frame import Frame
+from sthog.cues.embedder import Embedder
 from sthog.errors import UserError
 from sthog.models import builtin
+from sthog.tracking.detector import load_detector
+from sthog.video.frame import Frame
 
 CELLS = 8**2 + 4**2 + 2**2  # of a 64 px input
 FRAME = Frame.from_bgr(0, 1, np.zeros((96, 128, 3), np.uint8))

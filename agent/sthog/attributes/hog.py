@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from sthog.arrays import Floats, Pixels
-from sthog.cues.histograms import BINS, COLUMNS, ROWS, cell_sums
+from sthog.histograms import BINS, COLUMNS, ROWS, cell_sums
 
 WINDOW = (6 * COLUMNS, 6 * ROWS)
 BLOCKS, BLOCK = (ROWS - 2) * (COLUMNS - 2), 9 * BINS

@@ -6,9 +6,9 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from sthog.edge.frame import Frame
-from sthog.edge.video import SHORTEST_STEP_S
 from sthog.errors import UserError
+from sthog.video.frame import Frame
+from sthog.video.recording import SHORTEST_STEP_S
 
 WAIT_S = 2.0  # without one, a capture waits for ever on a sensor that has stopped
 

@@ -10,13 +10,13 @@ from typing import Literal, Self
 
 import av
 
-from sthog.edge.address import Address
-from sthog.edge.frame import Frame
-from sthog.edge.picamera import Capture, Picamera
-from sthog.edge.video import Decoder, Recording
-from sthog.edge.view import View
 from sthog.errors import UserError
 from sthog.service import boot_time
+from sthog.video.address import Address
+from sthog.video.frame import Frame
+from sthog.video.picamera import Capture, Picamera
+from sthog.video.recording import Decoder, Recording
+from sthog.video.view import View
 
 log = logging.getLogger(__name__)
 SILENCE_S = 5.0

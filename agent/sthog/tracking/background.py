@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 
 from sthog.arrays import Box
-from sthog.edge.frame import Frame, cut
-from sthog.edge.motion import Motion
+from sthog.tracking.motion import Motion
+from sthog.video.frame import Frame, cut
 
 REFRESH_S = 0.5
 

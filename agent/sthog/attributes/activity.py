@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sthog.arrays import Floats
-from sthog.cues import flow, stored
+from sthog.attributes import flow, stored
 
 CANVAS = (64, 80)
 PERSON, HEADROOM = 56, 16  # the height of the track's box on the canvas, and the room above it

@@ -13,7 +13,7 @@ import cv2
 import numpy as np
 
 from sthog.arrays import Floats, Pixels, unit
-from sthog.cues import hog, stored
+from sthog.attributes import hog, stored
 
 LIMBS = ("upper_arm", "forearm", "thigh", "shin")
 BONES = (*(f"{side}_{limb}" for limb in LIMBS for side in ("left", "right")), "trunk")

@@ -7,12 +7,12 @@ from functools import partial
 import numpy as np
 
 from sthog.arrays import Floats, Pixels
+from sthog.attributes.watcher import Watcher
+from sthog.cues import align
 from sthog.cues.base import WINDOW, Clip
-from sthog.edge import align
-from sthog.edge.attributes import Watcher
-from sthog.edge.describer import Describer, Descriptions
-from sthog.edge.frame import Frame
-from sthog.edge.track import Track
+from sthog.cues.describer import Describer, Descriptions
+from sthog.tracking.track import Track
+from sthog.video.frame import Frame
 from sthog.wire.packet import Point, Report
 
 RUN_S = 2.8  # two gait periods and the frames on either side

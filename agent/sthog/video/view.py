@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from sthog.arrays import Pixels
-from sthog.edge.frame import Frame
+from sthog.video.frame import Frame
 
 Polygon = tuple[tuple[float, float], ...]
 TURNS = {90: cv2.ROTATE_90_CLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_COUNTERCLOCKWISE}

@@ -3,9 +3,9 @@
 import numpy as np
 
 from sthog.arrays import Box
-from sthog.edge.detector import STRIDE, TILE_HEIGHT, Look
-from sthog.edge.frame import Region
-from sthog.edge.motion import Motion
+from sthog.tracking.detector import STRIDE, TILE_HEIGHT, Look
+from sthog.tracking.motion import Motion
+from sthog.video.frame import Region
 
 PERSON_HEIGHT = 46  # in a tile
 SEARCH_WIDTH = 256  # of tile, a frame, for movement that no track explains

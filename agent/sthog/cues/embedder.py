@@ -7,9 +7,9 @@ import cv2
 import numpy as np
 
 from sthog.arrays import Floats, Pixels, unit
-from sthog.edge.network import Network
 from sthog.errors import UserError
 from sthog.models import builtin
+from sthog.network import Network
 
 GAIN = (1 / (255 * np.array([0.229, 0.224, 0.225], np.float32)))[:, None, None]
 OFFSET = np.array([0.485 / 0.229, 0.456 / 0.224, 0.406 / 0.225], np.float32)[:, None, None]

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from sthog.arrays import Box, Pixels
-from sthog.edge.frame import Frame, Region
+from sthog.video.frame import Frame, Region
 
 STEP_S = 0.19  # frames closer than this differ too little
 MEMORY_S = 4.0

@@ -7,10 +7,10 @@ import cv2
 import numpy as np
 
 from sthog.arrays import Floats, overlap
-from sthog.edge.frame import GREY, Frame, Region, cut, resize
-from sthog.edge.network import Network
 from sthog.errors import UserError
 from sthog.models import builtin
+from sthog.network import Network
+from sthog.video.frame import GREY, Frame, Region, cut, resize
 
 TILE_HEIGHT = 64
 STRIDE = 8

@@ -3,13 +3,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from sthog.cues import activity, stored
-from sthog.edge.attributes import NAMES, Attributes
-from sthog.edge.frame import Frame
-from sthog.edge.track import Track
+from sthog.attributes import activity, stored
+from sthog.attributes.watcher import NAMES, Attributes
 from sthog.errors import UserError
 from sthog.local.stage import Room, Walk
 from sthog.models import builtin
+from sthog.tracking.track import Track
+from sthog.video.frame import Frame
 
 
 def watched(names=NAMES, fps=10, start=1.5, pause=0, *, clear=True):

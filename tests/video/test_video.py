@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sthog.edge.frame import Frame, cut
-from sthog.edge.video import Recording
-from sthog.edge.view import View, parse_masks
 from sthog.errors import UserError
+from sthog.video.frame import Frame, cut
+from sthog.video.recording import Recording
+from sthog.video.view import View, parse_masks
 from tests.support.filming import finals
 from tools.servers import program
 

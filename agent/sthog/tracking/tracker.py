@@ -7,10 +7,10 @@ import lap
 import numpy as np
 
 from sthog.arrays import Box, Floats, overlap
-from sthog.edge.background import Background
-from sthog.edge.frame import Frame
-from sthog.edge.motion import Motion
-from sthog.edge.track import Track
+from sthog.tracking.background import Background
+from sthog.tracking.motion import Motion
+from sthog.tracking.track import Track
+from sthog.video.frame import Frame
 
 START_SCORE = 0.45
 CONFIRM_SCORE = 0.6

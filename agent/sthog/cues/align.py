@@ -13,7 +13,7 @@ import numpy as np
 
 from sthog.arrays import Box, Floats, Pixels
 from sthog.cues.base import WINDOW, WINDOW_ASPECT
-from sthog.edge.frame import Region, cut, resize
+from sthog.video.frame import Region, cut, resize
 
 WIDTH, HEIGHT = 48, 84  # the canvas that is searched
 BOX_TOP, BOX_HEIGHT = 12, 60  # where the detector's box lies on it

@@ -2,7 +2,7 @@ import cv2
 import numpy as np
 import pytest
 
-from sthog.cues import flow, keypoints
+from sthog.attributes import flow, keypoints
 
 SIDE = 96
 

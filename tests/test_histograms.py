@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sthog.cues.histograms import FULL, LENGTH, sthog
+from sthog.histograms import FULL, LENGTH, sthog
 from tools import golden
 from tools.float_sthog import float_sthog
 

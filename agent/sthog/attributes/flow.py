@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from sthog.arrays import Floats, Pixels
-from sthog.cues import keypoints
+from sthog.attributes import keypoints
 
 UNIT_S = 0.32  # five frames at 12.5 fps; at other rates the points' paths are resampled
 INTERVALS = 4

@@ -12,13 +12,13 @@ import cv2
 import numpy as np
 import pytest
 
-from sthog.edge import live, picamera
-from sthog.edge.address import Address
-from sthog.edge.live import LiveSource
-from sthog.edge.picamera import Capture
-from sthog.edge.view import View
 from sthog.errors import UserError
 from sthog.service import boot_time
+from sthog.video import live, picamera
+from sthog.video.address import Address
+from sthog.video.live import LiveSource
+from sthog.video.picamera import Capture
+from sthog.video.view import View
 from tests.support.fake_picamera2 import Rig
 from tools.servers import Mediamtx, until
 

@@ -1,0 +1,1 @@
+"""What a tracked person is doing: activity and posture."""

@@ -1,0 +1,1 @@
+"""From frames to tracks: motion, detector, filter and association."""

@@ -1,0 +1,1 @@
+"""From sources to upright, masked frames with true times."""
