@@ -8,11 +8,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from sthog.edge.agent import Agent
 from sthog.errors import UserError
+from sthog.local.tracks import BoxLog
 from sthog.video.frame import Frame, cut
 from sthog.video.recording import Recording
 from sthog.video.view import View, parse_masks
-from tests.support.filming import finals
+from sthog.wire.replies import boot_text
+from tests.support.filming import finals, models
 from tools.servers import program
 
 QUICK = "-preset ultrafast"
@@ -74,6 +77,62 @@ def test_full_range_video_looks_the_same(clips, tmp_path):
         for n, f in (("a.y4m", ""), ("b.avi", "-c:v mjpeg -q:v 2"))
     )
     assert cv2.absdiff(plain.y, full.y).mean() < 2
+
+
+def test_the_same_walk_in_another_codec_depth_or_range_gives_the_same_boxes(clips, tmp_path):
+    def boxes(name, flags):
+        agent, log = Agent(*models()), BoxLog(0)
+        for frame in Recording(convert(clips, tmp_path / name, flags), View()):
+            agent.feed(frame)
+            log.note(frame, agent.tracks)
+        return {row[0]: row[2:] for row in log.rows({f"{boot_text(0)}-{n}": 1 for n in range(9)})}
+
+    plain = boxes("plain.y4m", "")
+    for name, flags, stretch in (
+        ("full-range.avi", "-c:v mjpeg -q:v 3", 1),
+        ("ten-bit.mkv", f"-pix_fmt yuv420p10le {QUICK}", 1),
+        ("half-width.mkv", f"-vf scale=iw/2:ih,setsar=2 {QUICK}", 2),
+    ):
+        other = boxes(name, flags)
+        assert len(other) == pytest.approx(len(plain), rel=0.1)
+        errors = [
+            np.abs(other[n] * (stretch, 1, stretch, 1) - plain[n]).max() / plain[n][3]
+            for n in plain.keys() & other.keys()
+        ]
+        assert np.percentile(errors, 90) < 0.1
+
+
+@pytest.mark.parametrize("matrix", ["bt470bg", "bt709", "bt2020nc"])
+@pytest.mark.parametrize("layout", ["yuv420p", "yuvj422p"])
+def test_colours_are_read_by_the_matrix_that_the_video_names(tmp_path, matrix, layout):
+    cv2.imwrite(str(tmp_path / "flat.png"), np.full((64, 64, 3), colour := (40, 190, 70), np.uint8))
+    scale = f"scale=out_color_matrix={matrix.removesuffix('nc').replace('470bg', '601')}"
+    flags = ["-vf", scale, "-pix_fmt", layout, "-colorspace", matrix, "-c:v", "libx264", "-qp", "0"]
+    subprocess.run(
+        [program("ffmpeg"), "-v", "error", "-i", tmp_path / "flat.png", *flags, tmp_path / "a.mkv"], check=True
+    )
+    assert Recording(tmp_path / "a.mkv", View()).first.bgr((0, 0, 64, 64), (2, 2))[0, 0] == pytest.approx(colour, abs=3)
+
+
+def test_a_lying_picture_with_wide_pixels_is_stretched_the_right_way(clips, tmp_path):
+    frame = Recording(convert(clips, tmp_path / "a.mkv", "-vf scale=240:360,setsar=2", 0.2), View(rotate=90)).first
+    assert (frame.size, frame.stored_size) == ((360, 480), (360, 240))
+
+
+def test_frames_after_a_gap_in_the_recording_keep_their_true_times(clips, tmp_path):
+    flags = f"-vf setpts=PTS+gte(N\\,5)*60/TB,trim=end_frame=10 -fps_mode passthrough {QUICK}"
+    times = [frame.time for frame in Recording(convert(clips, tmp_path / "gap.mkv", flags, 1), View())]
+    assert times[4:7] == pytest.approx([0.4, 60.5, 60.6])
+
+
+@pytest.mark.parametrize(("name", "stated_fps"), [("bare.mjpeg", None), ("bare.h264", 10)])
+def test_a_bare_stream_follows_the_rate_given_or_says_what_it_assumes(clips, tmp_path, caplog, name, stated_fps):
+    path = convert(clips, tmp_path / name, "", 1)
+    assert [frame.time for frame in Recording(path, View(), 5)] == pytest.approx(np.arange(10) / 5)
+    assert not caplog.text
+    last = list(Recording(path, View()))[-1]
+    assert last.time == pytest.approx((last.number - 1) / (stated_fps or 25))
+    assert ("25 a second is assumed: give --fps" in caplog.text) == (not stated_fps)
 
 
 def test_fast_video_is_thinned_evenly_and_keeps_its_frame_numbers(clips, tmp_path):

@@ -1,26 +1,46 @@
 """One picture in the form that cameras deliver, and the ways to cut pieces out of it."""
 
+import enum
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
-from sthog.arrays import Pixels
+from sthog.arrays import Floats, Pixels
 
 Region = tuple[int, int, int, int]  # left, top, right, bottom; may reach outside the picture
 GREY = 114  # what detectors are trained to take for the world beyond the frame
 
 
+def _to_bgr(red: float, blue: float) -> Floats:
+    """From limited-range Y, U, V and 1, given the shares of red and blue in luma."""
+    green, u, v = 1 - red - blue, 2 * (1 - blue), 2 * (1 - red)
+    linear = np.array([[1, u, 0], [1, -u * blue / green, -v * red / green], [1, 0, v]]) * 255 / (219, 224, 224)
+    matrix: Floats = np.c_[linear, -linear @ (16, 128, 128)]
+    return matrix
+
+
+class ColourMatrix(enum.Enum):
+    BT601 = (0.299, 0.114)
+    BT709 = (0.2126, 0.0722)
+    BT2020 = (0.2627, 0.0593)
+
+
+TO_BGR = {matrix: _to_bgr(*matrix.value) for matrix in ColourMatrix}
+
+
 @dataclass(slots=True)
 class Frame:
-    """Limited-range YUV 4:2:0 planes of even size. They may be the decoder's own memory: never write to them."""
+    """Limited-range YUV 4:2:0 planes, of even size and square pixels. They may be the decoder's: never write."""
 
     time: float
     number: int
     y: Pixels
     u: Pixels
     v: Pixels
-    after_break: bool = False  # pictures were lost or damaged just before this one
+    after_break: bool = False  # pictures were lost, dropped or damaged just before this one
+    matrix: ColourMatrix = ColourMatrix.BT601
+    stored_size: tuple[int, int] | None = None  # upright, where the source's pixels were not square
 
     @classmethod
     def from_bgr(cls, time: float, number: int, bgr: Pixels) -> "Frame":
@@ -34,12 +54,11 @@ class Frame:
         return self.y.shape[1], self.y.shape[0]
 
     def bgr(self, region: Region, size: tuple[int, int]) -> Pixels:
-        """A region in colour at an even `size`. Only that much is ever converted."""
+        """A region in colour at `size`. Only that much is ever converted."""
         left, top, right, bottom = region
         halved = (left // 2, top // 2, (right + 1) // 2, (bottom + 1) // 2)
-        planes = [resize(cut(self.y, region), size).ravel()]
-        planes += [resize(cut(plane, halved), (size[0] // 2, size[1] // 2)).ravel() for plane in (self.u, self.v)]
-        return cv2.cvtColor(np.concatenate(planes).reshape(-1, size[0]), cv2.COLOR_YUV2BGR_I420)
+        planes = [resize(part, size) for part in (cut(self.y, region), cut(self.u, halved), cut(self.v, halved))]
+        return cv2.transform(cv2.merge(planes), TO_BGR[self.matrix])
 
     def has_colour(self, had: bool = False) -> bool:
         """Infrared pictures are grey or evenly tinted, so it is the variety of chroma that tells."""

@@ -13,9 +13,10 @@ import av
 from sthog.errors import UserError
 from sthog.service import boot_time
 from sthog.video.address import Address
+from sthog.video.decoder import Decoder
 from sthog.video.frame import Frame
 from sthog.video.picamera import Capture, Picamera
-from sthog.video.recording import Decoder, Recording
+from sthog.video.recording import Recording
 from sthog.video.view import View
 
 log = logging.getLogger(__name__)
@@ -105,7 +106,9 @@ class LiveSource:
             frame.time = self._latest = max(frame.time + offset, self._latest + 1e-3)
             self.problem = ""
             with self._ready:
-                self.dropped += len(self._frames) == WAITING
+                if len(self._frames) == WAITING:
+                    self.dropped += 1
+                    self._frames[1].after_break = True
                 self._frames.append(frame)
                 self._ready.notify()
 

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from sthog.errors import UserError
+from sthog.video.decoder import SHORTEST_STEP_S
 from sthog.video.frame import Frame
-from sthog.video.recording import SHORTEST_STEP_S
 
 WAIT_S = 2.0  # without one, a capture waits for ever on a sensor that has stopped
 

@@ -6,9 +6,10 @@ import cv2
 import numpy as np
 
 from sthog.arrays import Pixels
-from sthog.video.frame import Frame
+from sthog.video.frame import Frame, resize
 
 Polygon = tuple[tuple[float, float], ...]
+SQUARE_ENOUGH = 0.03  # a pixel this near to square is left as it is
 TURNS = {90: cv2.ROTATE_90_CLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_COUNTERCLOCKWISE}
 
 
@@ -38,7 +39,8 @@ class View:
     masks: tuple[Polygon, ...] = ()  # on the rotated picture
     _hidden: tuple[Pixels, Pixels] | None = field(default=None, init=False, repr=False)
 
-    def apply(self, frame: Frame, flagged_turn: int = 0) -> Frame:
+    def apply(self, frame: Frame, flagged_turn: int = 0, pixel_shape: float = 1) -> Frame:
+        """`pixel_shape` is a stored pixel's width over its height."""
         if turn := (self.rotate + flagged_turn) % 360:
             y, u, v = (cv2.rotate(plane, TURNS[turn]) for plane in (frame.y, frame.u, frame.v))
             frame = replace(frame, y=y, u=u, v=v)
@@ -46,6 +48,8 @@ class View:
             full, half = self._masks_for(frame)
             y, u, v = (_blank(plane, mask) for plane, mask in ((frame.y, full), (frame.u, half), (frame.v, half)))
             frame = replace(frame, y=y, u=u, v=v)
+        if abs(pixel_shape - 1) > SQUARE_ENOUGH:
+            frame = _squared(frame, 1 / pixel_shape if turn % 180 else pixel_shape)
         return frame
 
     def _masks_for(self, frame: Frame) -> tuple[Pixels, Pixels]:
@@ -56,6 +60,13 @@ class View:
             half = cv2.dilate(half, np.ones((3, 3), np.uint8))  # rounding must never uncover a pixel
             self._hidden = cv2.resize(half, frame.size, interpolation=cv2.INTER_NEAREST), half
         return self._hidden
+
+
+def _squared(frame: Frame, pixel_shape: float) -> Frame:
+    """Stretches and never shrinks, so that no detail is lost."""
+    half = round(frame.u.shape[1] * max(pixel_shape, 1)), round(frame.u.shape[0] / min(pixel_shape, 1))
+    y = resize(frame.y, (2 * half[0], 2 * half[1]))
+    return replace(frame, y=y, u=resize(frame.u, half), v=resize(frame.v, half), stored_size=frame.size)
 
 
 def _blank(plane: Pixels, mask: Pixels) -> Pixels:
