@@ -1,36 +1,24 @@
-"""What the two trainers share: teachers, picture damage, the optimiser loop and ONNX export."""
+"""What the two trainers share: picture damage, the optimiser loop and ONNX export."""
 
 import math
-import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
-
-os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 import cv2
 import numpy as np
 import onnx
-import onnxruntime
 import torch
 from numpy.typing import NDArray
-from onnxruntime import quantization
 from tqdm import trange
 
 Picture = NDArray[np.uint8]
 Floats = NDArray[np.float32]
-BACKBONE = "mobilenetv4_conv_small.e2400_r224_in1k"
+IMAGENET_MEAN, IMAGENET_SPREAD = np.float32([0.485, 0.456, 0.406]), np.float32([0.229, 0.224, 0.225])
 CHECKPOINT_STEPS = 500
 
 
 def pictures_in(folder: Path) -> list[Path]:
     return sorted(p for p in folder.rglob("*") if p.suffix.lower() in (".jpg", ".jpeg", ".png", ".bmp"))
-
-
-def load_teacher(path: Path) -> Callable[[Floats], Floats]:
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = torch.get_num_threads()
-    session = onnxruntime.InferenceSession(path, options)
-    return lambda batch: session.run(None, {session.get_inputs()[0].name: batch})[0]
 
 
 def damage(picture: Picture, rng: np.random.Generator) -> Picture:
@@ -58,14 +46,17 @@ def fit(
     rate: float,
     checkpoint: Path,
 ) -> None:
-    """Run AdamW on a cosine schedule, carrying on from `checkpoint` if it is there."""
-    optimiser = torch.optim.AdamW(model.parameters(), rate, weight_decay=0.03, fused=True)
+    """Run Adam on a cosine schedule, carrying on from `checkpoint` if it is there. `report` runs at each one."""
+    optimiser = torch.optim.Adam(model.parameters(), rate, fused=True)
+    checkpoint.parent.mkdir(parents=True, exist_ok=True)
     done = 0
     if checkpoint.exists():
         saved = torch.load(checkpoint)
         model.load_state_dict(saved["model"])
         optimiser.load_state_dict(saved["optimiser"])
         done = saved["done"]
+    with torch.no_grad():
+        print(f"step {done} {report()}", flush=True)
     for step in trange(done + 1, steps + 1, initial=done, total=steps, mininterval=30):
         optimiser.param_groups[0]["lr"] = rate * min(step / 150, 1) * (1 + math.cos(math.pi * step / steps)) / 2
         model.train()
@@ -87,7 +78,7 @@ def fit(
 def export(model: torch.nn.Module, example: torch.Tensor, free_axes: dict[int, str], kind: str, path: Path) -> None:
     """Write `model` with its weights in half precision; onnxruntime widens them once, on loading."""
     names = {"input_names": ["pictures"], "output_names": ["output"], "dynamic_axes": {"pictures": free_axes}}
-    torch.onnx.export(model, (example,), path, opset_version=17, dynamo=False, **names)
+    torch.onnx.export(model, (example.contiguous(),), path, opset_version=17, dynamo=False, **names)
     proto = onnx.load(path)
     for weights in proto.graph.initializer:
         values = onnx.numpy_helper.to_array(weights)
@@ -99,23 +90,14 @@ def export(model: torch.nn.Module, example: torch.Tensor, free_axes: dict[int, s
     onnx.save(proto, path)
 
 
-def quantise(source: Path, layers: tuple[str, ...], samples: Iterator[Floats], path: Path) -> None:
-    """Write a copy in which the layers whose names hold one of `layers` work in 8 bits."""
+class Scaled(torch.nn.Module):
+    """A kernel that is trained relative to each filter's own size, which folded normalisations leave far apart."""
 
-    class Reader(quantization.CalibrationDataReader):
-        def get_next(self) -> dict[str, Floats] | None:
-            return next(({"pictures": sample} for sample in samples), None)
+    def __init__(self, values: torch.Tensor) -> None:
+        super().__init__()
+        sizes = values.square().mean(list(range(1, values.ndim)), keepdim=True).sqrt()
+        self.register_buffer("size", sizes.clamp(min=0.02 * float(sizes.median()) + 1e-8))
+        self.shape = torch.nn.Parameter(values / self.size)
 
-    folded = source.with_suffix(".folded.onnx")
-    quantization.quant_pre_process(source, folded, skip_symbolic_shape=True)
-    nodes = [node for node in onnx.load(folded).graph.node if node.op_type in ("Conv", "Gemm", "Add", "Relu")]
-    quantization.quantize_static(
-        folded,
-        path,
-        Reader(),
-        per_channel=True,
-        reduce_range=True,  # or processors without VNNI saturate
-        activation_type=quantization.QuantType.QUInt8,
-        nodes_to_quantize=[node.name for node in nodes if any(layer in node.name for layer in layers)],
-        extra_options={"CalibMovingAverage": True},
-    )
+    def forward(self) -> torch.Tensor:
+        return self.shape * self.size
