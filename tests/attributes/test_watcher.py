@@ -8,7 +8,7 @@ from sthog.attributes.watcher import NAMES, Attributes
 from sthog.errors import UserError
 from sthog.local.stage import Room, Walk
 from sthog.models import builtin
-from sthog.tracking.track import Track
+from sthog.tracking.track import Detection, Track
 from sthog.video.frame import Frame
 
 
@@ -18,9 +18,10 @@ def watched(names=NAMES, fps=10, start=1.5, pause=0, *, clear=True):
     scenery = room.scenery()
     for number, time in enumerate(np.arange(start, start + 2, 1 / fps)):
         box = room.draw(picture := scenery.copy(), Walk(0, 0, pause=pause), time)
-        track = track or Track.at(1, time, box)
-        track.predict(time)
-        track.correct(box, 1)
+        detection = Detection(box, 1, np.zeros(1))
+        track = track or Track(1, time, detection)
+        track.filter.predict(time)
+        track.hit(detection)
         frame = Frame.from_bgr(time, number, picture)
         watcher.observe(frame, track, Frame.from_bgr(0, 0, scenery).y, clear=clear)
     return watcher, track

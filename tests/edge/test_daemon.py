@@ -21,10 +21,10 @@ def test_a_throttled_box_sheds_detection_first_keeps_up_and_says_so(mosquitto, c
     detector, describer = models()
     detections, delays = [], []
 
-    def throttled(frame, looks):
+    def throttled(frame, scans):
         detections.append(frame.time)
         time.sleep(0.21)  # three times a detector that only just keeps up
-        return detector(frame, looks)
+        return detector(frame, scans)
 
     source = LiveSource(Address.parse(str(clips / "door.mp4")), View(), Capture())
     uplink = Uplink(mosquitto.broker, Topics("site"), "door", 1, Outbox())

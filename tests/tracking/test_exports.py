@@ -7,10 +7,11 @@ from sthog.cues.embedder import Embedder
 from sthog.errors import UserError
 from sthog.models import builtin
 from sthog.tracking.detector import load_detector
+from sthog.tracking.scans import Scan
 from sthog.video.frame import Frame
 
-CELLS = 8**2 + 4**2 + 2**2  # of a 64 px input
-FRAME = Frame.from_bgr(0, 1, np.zeros((96, 128, 3), np.uint8))
+CELLS = 12 * 8 + 6 * 4 + 3 * 2  # of an input 64 px wide and 96 tall
+FRAME = Frame.from_bgr(0, 1, np.full((96, 128, 3), 170, np.uint8))
 
 
 def model(path, input_shape, nodes, constants=()):
@@ -25,21 +26,72 @@ def model(path, input_shape, nodes, constants=()):
 
 def answering(path, output):
     constant = numpy_helper.from_array(output.astype(np.float32), "answer")
-    return model(path, [1, 3, 64, 64], [helper.make_node("Identity", ["answer"], ["out"])], [constant])
+    return model(path, [1, 3, 96, 64], [helper.make_node("Identity", ["answer"], ["out"])], [constant])
 
 
-def test_both_yolo_layouts_give_people_only_in_the_frames_pixels(tmp_path):
-    yolox, yolov8 = np.zeros((1, CELLS, 85)), np.zeros((1, 6, CELLS))
+def people(path):
+    return load_detector(path)(FRAME, [Scan((0, 0, 128, 96), 1)])
+
+
+def exports():
+    """In each, one person at 24, 8, 32, 32 and one thing of another class."""
+    yolox, yolov8, yolov5 = np.zeros((1, CELLS, 85)), np.zeros((1, 84, CELLS)), np.zeros((1, 3 * CELLS, 85))
     yolox[0, 8 * 2 + 3, :6], yolox[0, 0, :7] = (0.5, 0.5, np.log(1), np.log(3), 1, 0.9), (1, 1, 1, 1, 1, 0, 1)
     yolov8[0, :5, 7], yolov8[0, :6, 9] = (28, 20, 8, 24, 0.9), (9, 9, 9, 9, 0, 1)
-    for output in (yolox, yolov8):
-        assert load_detector(answering(tmp_path / "yolo.onnx", output))(FRAME, []) == pytest.approx(
-            np.array([[48, 16, 64, 64, 0.9]])
-        )
+    yolov5[0, 5, :6], yolov5[0, 0, :7] = (28, 20, 8, 24, 1, 0.9), (9, 9, 9, 9, 1, 0, 1)
+    rows = np.zeros((300, 6))
+    rows[:2] = (5, 5, 13, 13, 1, 2), (24, 8, 32, 32, 0.9, 0)
+    return {
+        "yolox": yolox,
+        "yolox decoded": yolov5[:, :CELLS],
+        "yolov5": yolov5,
+        "yolov8": yolov8,
+        "yolov8 transposed": yolov8.transpose(0, 2, 1),
+        "suppressed": rows[None],
+        "suppressed, no batch": rows[:2],
+    }
+
+
+@pytest.mark.parametrize("layout", exports())
+def test_each_layout_gives_people_only_in_the_frames_pixels(tmp_path, layout):
+    assert people(answering(tmp_path / "yolo.onnx", exports()[layout])) == pytest.approx(
+        np.array([[48, 16, 64, 64, 0.9]])
+    )
+
+
+@pytest.mark.parametrize("usual_level", [170, 0.67])
+def test_an_export_gets_its_pixels_on_the_scale_that_it_sees_people_on(tmp_path, usual_level):
+    """This one sees a person in the middle if the picture's mean level is within a half of what it expects."""
+    constants = {"usual": usual_level, "half": usual_level / 2, "row": [[[24, 10, 41, 53, 0.9, 0]]]}
+    nodes = [
+        helper.make_node("ReduceMean", ["in"], ["mean"], keepdims=0),
+        helper.make_node("Sub", ["mean", "usual"], ["error"]),
+        helper.make_node("Abs", ["error"], ["off"]),
+        helper.make_node("Less", ["off", "half"], ["right"]),
+        helper.make_node("Cast", ["right"], ["sees"], to=TensorProto.FLOAT),
+        helper.make_node("Mul", ["row", "sees"], ["out"]),
+    ]
+    values = [numpy_helper.from_array(np.array(value, np.float32), name) for name, value in constants.items()]
+    assert len(people(model(tmp_path / "yolo.onnx", [1, 3, 64, 64], nodes, values))) == 1
+
+
+@pytest.mark.parametrize(
+    "output",
+    [
+        [[[0, 24, 8, 32, 32, 0, 0.9]]],  # a batch number first
+        [[[0.3, 0.1, 0.5, 0.5, 0.9, 0]]],  # fractions of the picture
+        [[[24, 8, 32, 32, 0, 0.9]]],  # the class before the score
+        [[[28, 20, 8, 24, 0.9, 0]]],  # middle and size
+        np.full((1, CELLS, 85), -3),  # logits
+    ],
+)
+def test_an_export_that_would_be_misread_is_refused_by_name(tmp_path, output):
+    with pytest.raises(UserError, match=r"odd\.onnx gives an output of .* not understood"):
+        load_detector(answering(tmp_path / "odd.onnx", np.array(output)))
 
 
 def test_a_model_of_the_wrong_kind_is_named(tmp_path):
-    with pytest.raises(UserError, match="neither YOLOX's nor YOLOv8's"):
+    with pytest.raises(UserError, match="not understood"):
         load_detector(builtin("embedder.onnx"))
     with pytest.raises(UserError, match="does not take colour pictures"):
         Embedder(builtin("detector.onnx"))

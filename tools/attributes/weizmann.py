@@ -11,7 +11,7 @@ from scipy.io import loadmat
 from sthog.arrays import Box, Pixels
 from sthog.attributes.activity import Unit
 from sthog.attributes.watcher import Bursts
-from sthog.tracking.track import Track
+from sthog.tracking.track import Detection, Track
 from sthog.video.frame import Frame
 from tools.footage import archived_pictures, data
 
@@ -66,8 +66,9 @@ def units_of(shots: Iterable[tuple[float, Pixels, Box]], look_s: float = 0) -> l
 def tracked(shots: Iterable[tuple[float, Pixels, Box]], look_s: float) -> Iterator[tuple[Frame, Track]]:
     track = None
     for number, (time, picture, box) in enumerate(shots):
-        track = track or Track.at(1, time, box)
-        track.predict(time)
-        if number and time - track.seen >= look_s / (1 + (track.hits < 6)):
-            track.correct(box, 1)
+        detection = Detection(box, 1, np.zeros(1))
+        track = track or Track(1, time, detection)
+        track.filter.predict(time)
+        if number and time - track.last_seen >= look_s / (1 + (track.hits < 6)):
+            track.hit(detection)
         yield Frame(time, number, picture, picture, picture), track

@@ -13,6 +13,7 @@ from sthog.edge.agent import Agent
 from sthog.local.evaluation import percent
 from sthog.local.tracks import BoxLog
 from sthog.tracking.detector import load_detector
+from sthog.tracking.scans import Scan
 from sthog.video.recording import Recording
 from sthog.video.view import View
 from sthog.wire.replies import boot_text
@@ -36,7 +37,11 @@ def main() -> None:
     parser.add_argument("reference", type=Path, help="an ONNX detector, such as YOLOX-Nano")
     reference = load_detector(parser.parse_args().reference)
     for video in VIDEOS:
-        found = {frame.number: reference(frame, []) for frame in Recording(data() / video, View()) if frame.number % 2}
+        found = {
+            frame.number: reference(frame, [Scan((0, 0, *frame.size), 1)])
+            for frame in Recording(data() / video, View())
+            if frame.number % 2
+        }
         wanted = {number: rows[rows[:, 4] >= CONFIDENT, :4] for number, rows in found.items()}
         for grey in (False, True):
             rows = tracked(data() / video, grey=grey)

@@ -14,7 +14,7 @@ from sthog.wire.replies import CameraHealth
 
 THERMOMETER = Path("/sys/class/thermal/thermal_zone0/temp")
 LEAST_FPS = 4
-MOST_PATIENCE = 5.0
+MOST_THINNING = 5.0
 
 
 class Vitals:
@@ -34,8 +34,8 @@ class Vitals:
         if self._source and self.step:  # detection is shed first, since the cues need every frame
             self._load += 0.15 * (took / self.step - self._load)
             change = 1.25 if self._load > 0.8 else 0.99 if self._load < 0.5 else 1
-            follower = self._agent.follower
-            follower.patience = min(max(follower.patience * change, 1), MOST_PATIENCE)
+            pipeline = self._agent.pipeline
+            pipeline.thinning = min(max(pipeline.thinning * change, 1), MOST_THINNING)
 
     def publish(self, *, at_once: bool = False) -> None:
         if not self._check() and not at_once:
@@ -59,7 +59,7 @@ class Vitals:
         problems = [
             source and state == "down" and f"the source is down: {source.problem or 'the camera sends nothing'}",
             0 < fps < LEAST_FPS and f"the source gives under {LEAST_FPS} frames a second",
-            self._agent.follower.patience > 1.2 and "the box is too slow: detection is thinned out",
+            self._agent.pipeline.thinning > 1.2 and "the box is too slow: detection is thinned out",
             outbox.oldest_wait() > 10 and "the matcher is not acknowledging packets",
             boot_time() - self._dropped_at < 600 and "packets were dropped or refused in the last 10 minutes",
             outbox.problem,

@@ -15,6 +15,7 @@ from sthog.arrays import Box, Pixels
 from sthog.edge.agent import Agent
 from sthog.edge.health import LEAST_FPS
 from sthog.errors import UserError
+from sthog.tracking.track import Life
 from sthog.video.address import Address
 from sthog.video.frame import Frame
 from sthog.video.live import SILENCE_S, LiveSource
@@ -67,7 +68,7 @@ def survey(camera: tuple[Address, View, Capture], agent: Agent, seconds: float) 
             first = frame.time if first is None else first
             found.frames, found.seconds = found.frames + 1, frame.time - first
             found.reports |= {report.track: report for report in agent.feed(frame)}
-            tracks = [track for track in agent.tracks if track.confirmed and not track.missed]
+            tracks = [track for track in agent.tracks if track.life is Life.TRACKED]
             if (worth := sum(0.1 if track.at_side else 1 + min(track.travelled, 1) for track in tracks)) > most:
                 found.best, most = (frame, [track.box for track in tracks]), worth
             bar.update(int(found.seconds) - bar.n)

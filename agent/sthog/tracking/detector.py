@@ -1,118 +1,62 @@
-"""Find people: by the built-in network in the places asked for, or by a user's model in the whole frame."""
+"""Finds people: by the built-in network at the scales asked for, or by a user's model in the whole picture."""
 
+from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
-import cv2
 import numpy as np
 
-from sthog.arrays import Floats, overlap
-from sthog.errors import UserError
+from sthog.arrays import Floats
 from sthog.models import builtin
 from sthog.network import Network
-from sthog.video.frame import GREY, Frame, Region, cut, resize
+from sthog.tracking.boxes import STRIDES, decode_grid, suppress
+from sthog.tracking.exports import ExportedDetector
+from sthog.tracking.scans import Scan
+from sthog.video.frame import Frame, cut, resize
 
-TILE_HEIGHT = 64
-STRIDE = 8
-FLOOR = 0.25  # weaker boxes are no use even to a track that expects one
-SAME_BOX = 0.5  # intersection over union
-
-
-class Look(NamedTuple):
-    """A region to be scaled to one tile of TILE_HEIGHT by `width`, a multiple of STRIDE."""
-
-    region: Region
-    width: int
+BLANK = (114,) * 4 + (128,) * 2  # what the network is trained to take for the world beyond the frame
+SEAM_PX = 2  # of the network's: a box this near to where a scan ends is only a part of someone
 
 
 class Detector(Protocol):
-    def __call__(self, frame: Frame, looks: list[Look]) -> Floats:
-        """Rows of left, top, right, bottom and score."""
+    def __call__(self, frame: Frame, scans: Sequence[Scan]) -> Floats:
+        """Rows of left, top, right, bottom and score. The first scan covers all that is in use of the picture."""
 
 
 def load_detector(path: Path | None = None) -> Detector:
     network = Network(path or builtin("detector.onnx"))
-    return TileDetector(network) if network.kind.startswith("detector") else YoloDetector(network)
+    return BuiltinDetector(network) if network.kind == "detector yuv blocks" else ExportedDetector(network)
 
 
-def _distinct(boxes: Floats, scores: Floats, size: tuple[int, int]) -> Floats:
-    boxes = boxes.clip(0, size * 2)
-    sides = boxes[:, 2:] - boxes[:, :2]
-    scores = scores * (sides.min(1) >= 3)
-    best = np.array(cv2.dnn.NMSBoxes(np.hstack([boxes[:, :2], sides]).tolist(), scores.tolist(), FLOOR, SAME_BOX), int)
-    boxes, scores = boxes[best], scores[best]
-    # A much weaker box that lies inside another is that person's legs or coat.
-    part = ((overlap(boxes, boxes)[1] > 0.85) & (scores[:, None] < scores - 0.2)).any(1)
-    return np.column_stack([boxes[~part], scores[~part]])
-
-
-class TileDetector:
-    """Lays the looks side by side and runs once, so the cost follows the people, not the frame's size."""
+class BuiltinDetector:
+    """Takes the camera's own planes: the four luma and two chroma values of each 2 x 2 block."""
 
     def __init__(self, network: Network) -> None:
         self._network = network
 
-    def __call__(self, frame: Frame, looks: list[Look]) -> Floats:
-        widths = np.array([look.width for look in looks])
-        ends = widths.cumsum()
-        strip = np.full((TILE_HEIGHT, -(-ends[-1] // 16) * 16), GREY, np.float32)  # the network halves four times
-        for look, end in zip(looks, ends, strict=True):
-            pixels = cut(frame.y, look.region, cv2.BORDER_CONSTANT)
-            strip[:, end - look.width : end] = resize(pixels, (look.width, TILE_HEIGHT))
-        output = self._network(strip[None, None])[0, :, :, : ends[-1] // STRIDE]
-        rows, columns = np.nonzero(output[0] > np.log(FLOOR / (1 - FLOOR)))
-        found = output[:, rows, columns].T
-        tile = ends.searchsorted(columns * STRIDE, "right")
-        centres = np.column_stack([(columns + 0.5) * STRIDE - (ends - widths)[tile], (rows + 0.5) * STRIDE])
-        sides = np.column_stack([widths[tile], np.full(len(tile), TILE_HEIGHT)])
-        local = found[:, 1:] + np.tile(centres, 2)
-        regions = np.array([look.region for look in looks])[tile]
-        boxes = local * np.tile((regions[:, 2:] - regions[:, :2]) / sides, 2) + np.tile(regions[:, :2], 2)
-        # A box that touches its tile's border is part of someone, unless the frame ends there too.
-        cut_before = (local[:, :2] < 1.5) & (regions[:, :2] > 0)
-        cut_after = (local[:, 2:] > sides - 1.5) & (regions[:, 2:] < frame.size)
-        cut_off = cut_before | cut_after
-        # The one in the middle is kept even if too tall for the tile, so that a track that began on a part can grow.
-        whole = ~cut_off[:, 0] & (~cut_off[:, 1] | (np.abs(local[:, 0] + local[:, 2] - sides[:, 0]) < STRIDE))
-        boxes, scores = boxes[whole], 1 / (1 + np.exp(-found[whole, 0]))
-        return _voted(_distinct(boxes, scores, frame.size), boxes.clip(0, frame.size * 2), scores)
+    def __call__(self, frame: Frame, scans: Sequence[Scan]) -> Floats:
+        return suppress(np.concatenate([self._scan(frame, scan, scans[0]) for scan in scans]))
 
-
-def _voted(best: Floats, boxes: Floats, scores: Floats) -> Floats:
-    """Average each box with the near twins that it beat, which takes out much of the jitter."""
-    tolerance = 0.12 * (best[:, 3] - best[:, 1])[:, None]
-    weights = (np.abs(best[:, None, :4] - boxes).max(-1, initial=0) <= tolerance) * scores**2
-    best[:, :4] = weights @ boxes / weights.sum(1, keepdims=True)
-    return best
-
-
-class YoloDetector:
-    """A YOLOX or YOLOv8-layout model whose class 0 is a person. The output's shape tells which."""
-
-    def __init__(self, network: Network) -> None:
-        self._network = network
-        self._size = width, height = network.shape[3] or 640, network.shape[2] or 640
-        self._grid = np.array([(x, y, s) for s in (8, 16, 32) for y in range(height // s) for x in range(width // s)])
-        shape = network.try_out((1, 3, height, width)).shape
-        self._yolox = len(shape) == 3 and shape[1] == len(self._grid) and shape[2] >= 6
-        if not self._yolox and not (len(shape) == 3 and shape[2] == len(self._grid) and shape[1] >= 5):
-            raise UserError(f"{network.path} gives an output of {shape}, which is neither YOLOX's nor YOLOv8's layout")
-
-    def __call__(self, frame: Frame, looks: list[Look]) -> Floats:
-        scale = min(self._size[0] / frame.size[0], self._size[1] / frame.size[1])
-        width, height = (int(side * scale) & ~1 for side in frame.size)
-        planes = np.full((1, 3, self._size[1], self._size[0]), GREY, np.float32)
-        planes[0, :, :height, :width] = frame.bgr((0, 0, *frame.size), (width, height)).transpose(2, 0, 1)
-        if self._yolox:
-            raw = self._network(planes)[0]
-            scores = raw[:, 4] * raw[:, 5]
-            raw, grid = raw[scores > FLOOR], self._grid[scores > FLOOR]
-            centres, sides = (raw[:, :2] + grid[:, :2]) * grid[:, 2:], np.exp(raw[:, 2:4]) * grid[:, 2:]
-        else:
-            raw = self._network(planes[:, ::-1] / 255)[0].T
-            scores = raw[:, 4]
-            centres, sides = raw[scores > FLOOR, :2], raw[scores > FLOOR, 2:4]
-        boxes = np.hstack([centres - sides / 2, centres + sides / 2]) * np.tile(
-            np.divide(frame.size, (width, height)), 2
+    def _scan(self, frame: Frame, scan: Scan, whole: Scan) -> Floats:
+        left, top, right, bottom = scan.region
+        # Stretching by a few percent, to fill the network's grid, costs less than padding would.
+        padded = [max(round(side * scan.scale / STRIDES[-1]), 1) * STRIDES[-1] for side in (right - left, bottom - top)]
+        width, height = (
+            min(room, int(1.1 * side * scan.scale) + 2 & ~1)
+            for room, side in zip(padded, (right - left, bottom - top), strict=True)
         )
-        return _distinct(boxes, scores[scores > FLOOR], frame.size)
+        luma = resize(cut(frame.y, scan.region), (width, height))
+        halved = (left // 2, top // 2, (right + 1) // 2, (bottom + 1) // 2)
+        planes = [luma[row::2, column::2] for column in (0, 1) for row in (0, 1)]
+        planes += [resize(cut(plane, halved), (width // 2, height // 2)) for plane in (frame.u, frame.v)]
+        blocks = np.empty((1, len(BLANK), padded[1] // 2, padded[0] // 2), np.float32)
+        for block, plane, blank in zip(blocks[0], planes, BLANK, strict=True):
+            block[height // 2 :] = block[:, width // 2 :] = blank
+            block[: height // 2, : width // 2] = plane
+        found = decode_grid(self._network(blocks)[0], (padded[0], padded[1]))
+        found[:, :4] = found[:, :4].clip(0, (width, height) * 2)
+        at_seam = np.abs(found[:, :4] - (0, 0, width, height)) < SEAM_PX
+        found[:, :4] = found[:, :4] * (((right - left) / width, (bottom - top) / height) * 2) + (left, top) * 2
+        cut_off = (at_seam & np.not_equal(scan.region, whole.region)).any(1)
+        kept: Floats = found[~cut_off & (found[:, 3] - found[:, 1] < scan.tallest_px)]
+        return kept

@@ -1,4 +1,6 @@
-"""The motion gate: where the picture changes, on a grid coarse enough to cost almost nothing."""
+"""The motion gate: whether the picture has changed, on a grid coarse enough to cost almost nothing."""
+
+from collections.abc import Iterable
 
 import cv2
 import numpy as np
@@ -6,67 +8,73 @@ import numpy as np
 from sthog.arrays import Box, Pixels
 from sthog.video.frame import Frame, Region
 
-STEP_S = 0.19  # frames closer than this differ too little
-MEMORY_S = 4.0
-LEAST_CHANGE = 7  # grey levels
-UPHEAVAL = 0.6  # share of the picture that changes when the light or the camera does, not a person
-JOIN = np.ones((7, 3), np.uint8)  # head and legs move more than the coat between them
+LEAST_CHANGE = 8  # grey levels
+LEAST_CELLS = 2
+NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 
-class Motion:
+class Grid:
+    """The picture in small cells."""
+
+    def __init__(self, size: tuple[int, int]) -> None:
+        self.cell_px = 4 if max(size) <= 1024 else 8
+        self.size = (size[0] // self.cell_px, size[1] // self.cell_px)
+
+    def shrink(self, plane: Pixels) -> Pixels:
+        return cv2.blur(cv2.resize(plane, self.size), (2, 2))
+
+    def covered(self, boxes: Iterable[Box], margin_heights: float) -> Pixels:
+        """1 in the cells of the boxes."""
+        mask = np.zeros(self.size[::-1], np.uint8)
+        for box in boxes:
+            margin = margin_heights * (box[3] - box[1])
+            left, top = (max(int(edge - margin) // self.cell_px, 0) for edge in box[:2])
+            right, bottom = (max(int(edge + margin) // self.cell_px + 1, 0) for edge in box[2:])
+            mask[top:bottom, left:right] = 1
+        return mask
+
+
+def gain(before: Pixels, now: Pixels) -> float:
+    """By how much the whole picture has brightened. As a median, it takes no notice of people."""
+    ratios = ((now[::7, ::7] + np.float32(1)) / (before[::7, ::7] + np.float32(1))).ravel()
+    return float(np.partition(ratios, len(ratios) // 2)[len(ratios) // 2])
+
+
+def changed_cells(before: Pixels, now: Pixels) -> Pixels:
+    """1 where a cell is unlike all that were round it, so that neither exposure nor a cell's sway counts."""
+    before = cv2.convertScaleAbs(before, alpha=gain(before, now))
+    beyond = cv2.max(
+        cv2.subtract(now, cv2.dilate(before, NEIGHBOURS)), cv2.subtract(cv2.erode(before, NEIGHBOURS), now)
+    )
+    noise = min(8 * cv2.mean(beyond)[0], 2 * LEAST_CHANGE)
+    return cv2.threshold(beyond, max(LEAST_CHANGE, noise), 1, cv2.THRESH_BINARY)[1]
+
+
+class MotionGate:
+    """Compares each picture with the one that was last searched, so that even the slowest change adds up."""
+
     def __init__(self, frame: Frame) -> None:
-        self.cell = 4 if max(frame.size) <= 1024 else 8
-        self._size = (frame.size[0] // self.cell, frame.size[1] // self.cell)
-        self._previous, self._time = self._shrink(frame), frame.time
-        self._usual = self._previous.astype(np.float32)
-        self.moving: Pixels = np.zeros_like(self._previous)
-        self.any = False
-        self.upheaval = False
+        self._size, self._grid = frame.size, Grid(frame.size)
+        self._searched = self._latest = self._grid.shrink(frame.y)
+        self._changed: Pixels = np.ones_like(self._latest)
 
-    def _shrink(self, frame: Frame) -> Pixels:
-        return cv2.blur(cv2.resize(frame.y, self._size), (2, 2))
+    def is_open(self, frame: Frame) -> bool:
+        self._latest = self._grid.shrink(frame.y)
+        self._changed = changed_cells(self._searched, self._latest)
+        return cv2.countNonZero(self._changed) >= LEAST_CELLS
 
-    def update(self, frame: Frame) -> bool:
-        """Look at the frame if it is time to, and say whether it was."""
-        elapsed = frame.time - self._time
-        if elapsed < STEP_S:
-            return False
-        small = self._shrink(frame)
-        change = cv2.absdiff(small, self._previous)
-        least = max(LEAST_CHANGE, min(3 * cv2.mean(change)[0], 20))  # rises with the sensor's noise
-        self.upheaval = cv2.countNonZero(cv2.threshold(change, 10, 1, cv2.THRESH_BINARY)[1]) > UPHEAVAL * small.size
-        if self.upheaval:
-            self._usual = small.astype(np.float32)
-        # The place that someone has just left changes too, but it changes back to the usual.
-        change = cv2.min(change, cv2.absdiff(small, cv2.convertScaleAbs(self._usual)))
-        self.moving = cv2.threshold(change, least, 1, cv2.THRESH_BINARY)[1]
-        self.any = cv2.countNonZero(self.moving) >= 3
-        cv2.accumulateWeighted(small, self._usual, min(elapsed / MEMORY_S, 1))
-        self._previous, self._time = small, frame.time
-        return True
+    def is_unexplained(self, boxes: Iterable[Box]) -> bool:
+        """Whether something outside the boxes had changed."""
+        return cv2.countNonZero(self._changed & ~self._grid.covered(boxes, 0.4)) >= LEAST_CELLS
 
-    def cells(self, box: Box) -> tuple[slice, slice]:
-        left, top, right, bottom = (max(int(edge) // self.cell, 0) for edge in box)
-        return slice(top, bottom + 1), slice(left, right + 1)
+    def searched(self) -> None:
+        self._searched = self._latest
 
-    def share(self, box: Box) -> float:
-        part = self.moving[self.cells(box)]
-        return int(np.count_nonzero(part)) / max(part.size, 1)
-
-    def blobs(self, explained: list[Box]) -> list[Region]:
-        """Moving regions outside the given boxes."""
-        if not self.any:
-            return []
-        rest = self.moving.copy()
-        for left, top, right, bottom in explained:
-            margin = 0.12 * (bottom - top)
-            rest[self.cells((left - margin, top - margin, right + margin, bottom + margin))] = 0
-        outlines = cv2.findContours(cv2.dilate(rest, JOIN), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
-        found = []
-        for x, y, width, height in map(cv2.boundingRect, outlines):
-            part = rest[y : y + height, x : x + width]
-            dx, dy, width, height = cv2.boundingRect(part)
-            if height * self.cell >= 16 and cv2.countNonZero(part) >= 3:
-                left, top = (x + dx) * self.cell, (y + dy) * self.cell
-                found.append((left, top, left + width * self.cell, top + height * self.cell))
-        return found
+    def in_use(self) -> Region:
+        """The picture without its blank borders, such as black bars and masks."""
+        picture = self._latest
+        detail = cv2.max(cv2.absdiff(picture[1:, 1:], picture[1:, :-1]), cv2.absdiff(picture[1:, 1:], picture[:-1, 1:]))
+        left, top, width, height = cv2.boundingRect(detail) if cv2.hasNonZero(detail) else (0, 0, *self._grid.size)
+        cell = self._grid.cell_px
+        right, bottom = min((left + width + 2) * cell, self._size[0]), min((top + height + 2) * cell, self._size[1])
+        return max(left - 1, 0) * cell, max(top - 1, 0) * cell, right, bottom

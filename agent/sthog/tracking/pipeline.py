@@ -1,58 +1,88 @@
 """From frames to tracks: motion gate, detector and tracker working together."""
 
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from sthog.arrays import Floats
 from sthog.tracking.background import Background
 from sthog.tracking.detector import Detector
-from sthog.tracking.looks import Search, look_for
-from sthog.tracking.motion import Motion
+from sthog.tracking.motion import MotionGate
+from sthog.tracking.scans import Planner
 from sthog.tracking.track import Track
 from sthog.tracking.tracker import Tracker
 from sthog.video.frame import Frame
 
-SETTLE_S = 0.6  # after the whole picture has changed
+
+@dataclass(frozen=True)
+class Pace:
+    budget_px_s: float = 300_000  # of the network's input: small scans can come more often
+    steps_s: tuple[float, float] = (0.11, 0.27)  # the least and the most between searches while anything moves
+    still_s: float = 1.0  # between searches while people are in view and nothing moves
+    gate_s: float = 0.19  # between glances at an empty picture
+    restless_s: float = 1.0  # how long searching goes on after the last movement
+    distant_s: float = 2.0  # how long someone too small for the usual scale is sought closely
+    longest_gap_s: float = 3.0  # between frames, for tracks to carry on
 
 
-class Follower:
-    def __init__(self, detector: Detector) -> None:
+class Pipeline:
+    def __init__(self, detector: Detector, pace: Pace | None = None) -> None:
         self.tracker = Tracker()
-        self.patience = 1.0  # above 1, detection is thinned out to save time
-        self._detector = detector
-        self._size, self._detected = (0, 0), float("-inf")
+        self.thinning = 1.0  # above 1, searches are this many times rarer, to save time
+        self._detector, self._pace = detector, pace or Pace()
+        self._size, self._time = (0, 0), -math.inf
 
-    def _begin(self, frame: Frame) -> None:
-        self._size, self._time = frame.size, frame.time
-        self._motion, self.background = Motion(frame), Background(frame)
-        self._search, self._search_from = Search(self._motion), frame.time
-
-    def step(self, frame: Frame, *, thrifty: bool = False) -> list[Track]:
-        """Move the tracks on to this frame. Returns those that have ended. `thrifty` lets the boxes be rougher."""
-        if frame.size != self._size or frame.time - self._time > 3:
-            self._begin(frame)
-            return self.end_all()
-        self._time = frame.time
-        self.tracker.predict(frame.time)
-        fresh = self._motion.update(frame)
-        if self._motion.upheaval or frame.after_break:
-            self._search_from = frame.time + SETTLE_S
-        resting = frame.time - self._detected < 0.12 * (self.patience - 1)
-        # One run of the network for everyone costs less than one each, so only young tracks are seen to in between.
-        due = (
-            []
-            if resting
-            else [track for track in self.tracker.due(frame.time, thrifty=thrifty) if fresh or track.hits < 3]
-        )
-        looks = [look_for(track.box, min(track.doubt, 0.35)) for track in due]
-        if fresh and not resting and frame.time >= self._search_from:
-            explained = [track.box for track in self.tracker.tracks if not track.missed]
-            looks += self._search.looks(frame.time, explained, frame.size[1])
-        if looks:
-            self._detected = frame.time
-            for track in self.tracker.update(frame, self._detector(frame, looks), due, self._motion):
-                self._search.found_someone(track.box)
-        ended = self.tracker.review(frame, self.background) if fresh or looks or not thrifty else []
-        self.background.update(frame, self._motion, [track.box for track in self.tracker.tracks])
+    def step(self, frame: Frame, found: Floats | None = None) -> list[Track]:
+        """Move the tracks on to this frame, and return those that have ended. `found` takes the detector's place."""
+        ended = []
+        if frame.size != self._size or frame.time - self._time > self._pace.longest_gap_s:
+            ended = self._begin(frame)
+        self._time, tracker = frame.time, self.tracker
+        due = found is not None or frame.time >= self._due
+        if found is not None or (due and self._gate.is_open(frame)):
+            self._restless_until = frame.time + self._pace.restless_s
+        restless = frame.time < self._restless_until
+        if not restless:
+            tracker.rest(frame.time)
+        shift = (0, 0)
+        if due or (restless and not self.background.is_steady):
+            shift = self.background.follow(frame, [track.box for track in tracker.tracks])
+        tracker.predict(frame.time, shift)
+        if found is None and due:
+            found = self._search(frame, restless=restless)
+        if found is not None:
+            ended += tracker.update(frame, found, self.background)
+            self._learn_scale(frame.time)
+        if restless:
+            tracker.confirm(frame)
         return ended
 
     def end_all(self) -> list[Track]:
-        ended = self.tracker.tracks
-        self.tracker.remove(ended)
-        return ended
+        return self.tracker.remove(self.tracker.tracks)
+
+    def _begin(self, frame: Frame) -> list[Track]:
+        if frame.size != self._size:
+            self._size, self._planner = frame.size, Planner()
+        self._gate, self.background = MotionGate(frame), Background(frame)
+        self._due, self._searched_at, self._restless_until = frame.time, -math.inf, frame.time + self._pace.restless_s
+        return self.end_all()
+
+    def _search(self, frame: Frame, *, restless: bool) -> Floats | None:
+        pace, tracks = self._pace, self.tracker.tracks
+        waited = frame.time - self._searched_at >= pace.still_s and any(track.confirmed for track in tracks)
+        if not (restless or waited):
+            self._due = frame.time + pace.gate_s
+            return None
+        unexplained = self._gate.is_unexplained(track.box for track in tracks)
+        scans = self._planner.scans(frame.time, self._gate.in_use(), unexplained=unexplained)
+        self._gate.searched()
+        step_s = float(np.clip(scans[0].area_px / pace.budget_px_s, *pace.steps_s))
+        self._searched_at, self._due = frame.time, frame.time + step_s * self.thinning
+        return self._detector(frame, scans)
+
+    def _learn_scale(self, time: float) -> None:
+        seen = [track for track in self.tracker.tracks if track.last_seen == time]
+        self._planner.learn(time, (track.box for track in seen if track.confirmed and not track.at_edge))
+        for track in seen:
+            self._planner.follow((time if track.confirmed else track.start) + self._pace.distant_s, track.box)

@@ -1,73 +1,102 @@
-"""Where the detector should look next, and at what scale."""
+"""At what scale the detector sees the picture: that of this camera's people, and now and then a closer one."""
+
+import collections
+import itertools
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from sthog.arrays import Box
-from sthog.tracking.detector import STRIDE, TILE_HEIGHT, Look
-from sthog.tracking.motion import Motion
 from sthog.video.frame import Region
 
-PERSON_HEIGHT = 46  # in a tile
-SEARCH_WIDTH = 256  # of tile, a frame, for movement that no track explains
-LONGEST_PAUSE_S = 1.0
-# A blob is most often one person, but may be a limb of a larger one, or a crowd of smaller ones.
-GUESSES = (1.0, 2.2, 1.0, 0.5, 1.0, 4.0, 0.25, 0.12)
-GOLDEN = 0.6180339887
+
+@dataclass(frozen=True)
+class Scales:
+    """Heights are in the network's pixels, but for the smallest person's."""
+
+    person_px: float = 36  # what the camera's smaller people are scaled to
+    least_px: float = 24  # under this the network begins to miss people
+    smallest_person_px: float = 32  # in the frame
+    least_area_px: int = 192 * 160
+    first_area_px: int = 352 * 256  # until people have been seen
+    most_area_px: int = 448 * 320  # of one run, which bounds the memory
+    smaller_share: float = 0.1  # the quantile of the heights that stands for the smaller people
+    remembered_boxes: int = 400
+    sample_s: float = 0.5
+    close_s: tuple[float, float] = (0.5, 8.0)  # between closer scans, at first and once they keep finding nobody
 
 
-def look_at(x: float, y: float, person_height: float, width: float) -> Look:
-    """A look centred on x, y that suits a person of that height and covers that width of the frame."""
-    scale = PERSON_HEIGHT / person_height
-    tile_width = min(-(-int(width * scale) // STRIDE) * STRIDE, SEARCH_WIDTH)
-    across, down = tile_width / scale, TILE_HEIGHT / scale
-    left, top = round(x - across / 2), round(y - down / 2)
-    return Look((left, top, left + round(across), top + round(down)), tile_width)
+class Scan(NamedTuple):
+    region: Region
+    scale: float  # from the frame's pixels to the network's
+    tallest_px: float = math.inf  # in the frame; anyone taller is left to another scan
+
+    @property
+    def area_px(self) -> float:
+        left, top, right, bottom = self.region
+        return (right - left) * (bottom - top) * self.scale**2
 
 
-def look_for(box: Box, doubt: float) -> Look:
-    """A look for someone expected in `box`, give or take `doubt` of their height."""
-    left, top, right, bottom = box
-    height = max(bottom - top, 0.8 * (right - left), 20)
-    return look_at((left + right) / 2, (top + bottom) / 2, height, right - left + height * (0.24 + 2 * doubt))
+class Planner:
+    def __init__(self, scales: Scales | None = None) -> None:
+        self._scales = scales = scales or Scales()
+        self._heights: collections.deque[float] = collections.deque(maxlen=scales.remembered_boxes)
+        self._smaller_px: float | None = None
+        self._distant: list[tuple[float, Box]] = []
+        self._sampled_at = self._closer_at = -math.inf
+        self._pause_s, self._turn, self._scale = scales.close_s[0], 0, 1.0
 
+    def learn(self, time: float, people: Iterable[Box]) -> None:
+        """Note the boxes of people who are seen whole."""
+        if time - self._sampled_at < self._scales.sample_s or not (boxes := list(people)):
+            return
+        self._sampled_at = time
+        self._heights.extend(bottom - top for _, top, _, bottom in boxes)
+        self._smaller_px = sorted(self._heights)[int(self._scales.smaller_share * len(self._heights))]
 
-class Search:
-    """Spends a fixed budget on unexplained movement, least on places such as trees that keep moving in vain."""
+    def follow(self, until: float, box: Box) -> None:
+        """Keep scanning closely round a track that the usual scale would lose."""
+        if (box[3] - box[1]) * self._scale < self._scales.least_px:
+            self._distant.append((until, box))
 
-    def __init__(self, motion: Motion) -> None:
-        self._motion = motion
-        self._tries = np.zeros(motion.moving.shape, np.float32)
-        self._last = np.full(motion.moving.shape, -np.inf)
+    def scans(self, time: float, region: Region, *, unexplained: bool) -> list[Scan]:
+        """The whole region, the places of small people, and, if something unexplained moves, a closer look in turn."""
+        scales, area = self._scales, Scan(region, 1).area_px
+        closest = scales.least_px / scales.smallest_person_px
+        wanted = (scales.person_px / self._smaller_px) ** 2 * area if self._smaller_px else scales.first_area_px
+        self._scale = math.sqrt(min(max(wanted, scales.least_area_px), scales.most_area_px, 2 * area) / area)
+        scans = [Scan(region, self._scale)]
+        if self._scale >= closest:
+            return scans
+        self._distant = [(until, box) for until, box in self._distant if until >= time]
+        if self._distant:
+            boxes, margin = np.array([box for _, box in self._distant]), scales.least_px / self._scale
+            corners = np.r_[boxes[:, :2].min(0) - margin, boxes[:, 2:].max(0) + margin].clip(
+                region[:2] * 2, region[2:] * 2
+            )
+            scale = min(scales.person_px / float((boxes[:, 3] - boxes[:, 1]).min()), 1)
+            scans += self._tiles(tuple(corners.astype(int).tolist()), scale)
+        if not unexplained:
+            self._pause_s = max(self._pause_s * 0.9, scales.close_s[0])
+        elif time - self._closer_at >= self._pause_s / len(tiles := self._tiles(region, closest)):
+            self._closer_at, self._turn = time, (self._turn + 1) % len(tiles)
+            self._pause_s = min(self._pause_s * 2 ** (1 / len(tiles)), scales.close_s[1])
+            scans.append(tiles[self._turn])
+        return scans
 
-    def looks(self, now: float, explained: list[Box], frame_height: int) -> list[Look]:
-        due = []
-        for blob in self._motion.blobs(explained):
-            cells = self._motion.cells(blob)
-            tries = self._tries[cells] * (now - self._last[cells] < 3 * LONGEST_PAUSE_S)
-            if np.minimum(now - self._last[cells], 2 * LONGEST_PAUSE_S).mean() >= min(
-                0.03 * (usual := float(tries.mean())) ** 2, LONGEST_PAUSE_S
-            ):
-                due.append((usual, blob[1] - blob[3], blob))
-        looks: list[Look] = []
-        for usual, _, blob in sorted(due):
-            if sum(look.width for look in looks) >= SEARCH_WIDTH:
-                break
-            looks.append(_guess(blob, round(usual), frame_height))
-            cells = self._motion.cells(blob)
-            self._tries[cells], self._last[cells] = (round(usual) + 1) % 1024, now
-        return looks
-
-    def found_someone(self, box: Box) -> None:
-        """A place where people turn up is worth looking at again at once."""
-        self._tries[self._motion.cells(box)] = 0
-
-
-def _guess(blob: Region, attempt: int, frame_height: int) -> Look:
-    left, top, right, bottom = blob
-    guesses = [g for g in GUESSES if g == 1 or 36 <= g * (bottom - top) <= 1.6 * frame_height]
-    height = min(max(guesses[attempt % len(guesses)] * (bottom - top), 40), 1.1 * frame_height)
-    width = min(right - left + 0.55 * height, SEARCH_WIDTH * height / PERSON_HEIGHT)
-    # Where the look and the blob differ in size, each attempt takes another part.
-    x = (left + right) / 2 + max(right - left - width, 0) * ((attempt * GOLDEN**2 + 0.5) % 1 - 0.5)
-    y = (top + bottom) / 2 + abs(bottom - top - height) * 0.8 * ((attempt * GOLDEN + 0.5) % 1 - 0.5)
-    return look_at(x, y, height, width)
+    def _tiles(self, region: Region, scale: float) -> list[Scan]:
+        """Runs that cover a region, overlapping by the tallest person that they are for."""
+        left, top, right, bottom = region
+        tallest = self._scales.person_px / self._scale
+        lap, area = min(tallest, 3 * self._scales.person_px / scale), self._scales.most_area_px / scale**2
+        rows = math.ceil((bottom - top - lap) / (math.sqrt(area) - lap)) or 1
+        height = (bottom - top - lap) / max(rows, 1) + lap
+        columns = math.ceil((right - left - lap) / (area / height - lap)) or 1
+        width = (right - left - lap) / max(columns, 1) + lap
+        corners = itertools.product(
+            np.linspace(left, right - width, max(columns, 1)), np.linspace(top, bottom - height, max(rows, 1))
+        )
+        return [Scan((round(x), round(y), round(x + width), round(y + height)), scale, tallest) for x, y in corners]

@@ -1,164 +1,160 @@
 """Joins detections into tracks, and decides when a track is a person and when it is over."""
 
+import copy
 import itertools
-from dataclasses import replace
+from dataclasses import dataclass, field
 
-import lap
 import numpy as np
 
-from sthog.arrays import Box, Floats, overlap
+from sthog.arrays import Floats, overlap
+from sthog.tracking.association import Costs, associate, likeness, thumbnail
 from sthog.tracking.background import Background
-from sthog.tracking.motion import Motion
-from sthog.tracking.track import Track
+from sthog.tracking.liveness import Liveness
+from sthog.tracking.track import Detection, Life, Track
 from sthog.video.frame import Frame
 
-START_SCORE = 0.45
-CONFIRM_SCORE = 0.6
-THING_SCORE = 0.5  # someone who keeps still is easy to detect; a tripod or a post is never quite a person
-SMALLEST_PIXELS = 28  # below this a bird or a leaf scores as well
-GATE = 14.0  # on the cost, which is roughly a chi-square
-LOST_S = 1.5
-HIDDEN_S = 2.5  # behind someone, or standing, a person is waited for longer
-MOST_TRACKS = 128
+
+@dataclass(frozen=True)
+class Limits:
+    start_score: float = 0.4
+    confirm_score: float = 0.55
+    confirm_hits: int = 3
+    moved_s: float = 0.5  # how lately it must have moved
+    part_share: float = 0.8  # a spare detection that a track covers by this much is a part of that person
+    young_s: float = 0.5  # how long a tentative track is waited for, unless it has been seen for longer
+    lost_s: float = 1.5
+    hidden_s: float = 3.0  # behind someone, or standing
+    unsure_s: float = 4.0  # how long weak detections alone keep a track going
+    at_edge_s: float = 0.5
+    still_heights_s: float = 0.15
+    unchanged_likeness: float = 0.9
+    wandered_heights: float = 0.5
+    hidden_share: float = 0.15
+    behind_heights: float = 0.05  # how much higher in the picture the feet of someone behind are
+    behind_weight: float = 0.5  # someone behind hides nothing, but still shows in the box
+    edge_heights: float = 0.02
+    whole_aspect: float = 0.55  # a wider box at the top or bottom edge is only part of someone
+    most_tracks: int = 128
+    costs: Costs = field(default_factory=Costs)
+
+
+def _may_pass(track: Track, limits: Limits) -> bool:
+    return track.confirmed or track.speed > limits.still_heights_s
 
 
 class Tracker:
-    def __init__(self) -> None:
+    def __init__(self, limits: Limits | None = None) -> None:
         self.tracks: list[Track] = []
+        self._limits = limits or Limits()
         self._numbers = itertools.count(1)
+        self._liveness: dict[Track, Liveness] = {}
 
-    def predict(self, time: float) -> None:
+    def predict(self, time: float, shift: tuple[int, int] = (0, 0)) -> None:
+        """`shift` is how far the whole picture has moved since the last frame."""
         for track in self.tracks:
-            track.predict(time)
+            track.filter.predict(time)
+        if any(shift):
+            for moved in (*self.tracks, *self._liveness.values()):
+                moved.shift(*shift)
 
-    def due(self, time: float, *, thrifty: bool) -> list[Track]:
-        """The tracks to detect again. Those that walk or stand alone can wait."""
-
-        def interval(track: Track) -> float:
-            if track.hits < 5 or track.missed or track.at_edge or track.in_company:
-                return 0.11
-            return 0.55 if track.pace < 0.1 else 0.35 if thrifty else 0.11
-
-        return [track for track in self.tracks if time - track.looked >= interval(track)]
-
-    def update(self, frame: Frame, found: Floats, looked: list[Track], motion: Motion) -> list[Track]:
-        """Take in the detections. Returns the tracks that they start."""
-        for track in looked:
-            track.looked = frame.time
-        free = np.ones(len(found), bool)
-        for index, track in self._pairs(found):
-            if (moving := motion.share(track.box)) > 0.03:
-                track.moved = frame.time
-                track.stirred_s += 0 if track.crowded else frame.time - track.seen
-            track.correct(_box(found[index]), float(found[index, 4]))
-            track.looked, free[index] = frame.time, False
-            # A person-shaped thing is detected as well as a person, but it does not move.
-            alive = track.stirred_s > 0.8 or (track.travelled > 0.25 and moving > 0.02)
-            shown = track.stirred_s > 2 if track.at_side else True  # at the side, a leg and an arm pass for two people
-            sure = track.hits >= 4 and track.trust >= CONFIRM_SCORE and track.height >= SMALLEST_PIXELS
-            track.confirmed |= sure and alive and shown
-        started = []
-        for row in found[free & (found[:, 4] >= START_SCORE)]:
-            if part := self._part_of(row):
-                part.regrow(_box(row))
-            elif len(self.tracks) < MOST_TRACKS and motion.share(_box(row)) > 0.01 and not self._is_known(row):
-                started.append(Track.at(next(self._numbers), frame.time, _box(row)))
-                self.tracks.append(started[-1])
-        return started
-
-    def _pairs(self, found: Floats) -> list[tuple[int, Track]]:
-        if not len(found) or not self.tracks:
-            return []
-        state = np.array([(t.x, t.y, t.height, t.doubt, t.confirmed, t.time - t.seen, t.at_edge) for t in self.tracks])
-        x, y, height, doubt, confirmed, unseen, at_edge = state.T
-        dx = ((found[:, 0] + found[:, 2])[:, None] / 2 - x) / height
-        dy = ((found[:, 1] + found[:, 3])[:, None] / 2 - y) / height
-        misfit = np.log((found[:, 3] - found[:, 1])[:, None] / height)
-        spread = np.minimum(doubt, 0.3) ** 2 + 0.05**2
-        cost = (
-            dx**2 / spread + dy**2 / (0.5 * spread + 0.04**2) + (misfit / (0.14 + 0.1 * at_edge + 0.03 * unseen)) ** 2
-        )
-        cost += 1.5 * np.log(spread / 0.005).clip(0) + 2 * (1 - confirmed) + 3 * (1 - found[:, 4:])
-        columns = lap.lapjv(cost, extend_cost=True, cost_limit=GATE)[1]
-        return [(index, self.tracks[column]) for index, column in enumerate(columns) if column >= 0]
-
-    def _part_of(self, row: Floats) -> Track | None:
-        """A young track that has hold of only the legs or the coat of this surer detection."""
+    def rest(self, time: float) -> None:
+        """Nothing in the picture moves, so no track does."""
         for track in self.tracks:
-            young = track.time - track.start < 1.5 and track.height < 0.85 * (row[3] - row[1]) and track.score < row[4]
-            if young and overlap(np.array([track.box]), row[None, :4])[1].item() > 0.75:
-                return track
-        return None
+            track.filter.rest(time)
 
-    def _is_known(self, row: Floats) -> bool:
-        """Whether a spare detection is a part of someone already followed, or two of them at once."""
-        boxes = np.array([track.box for track in self.tracks if not track.missed]).reshape(-1, 4)
-        union, covered = overlap(row[None, :4], boxes)
-        return bool((union > 0.4).any() or covered.sum() > 0.7)
+    def update(self, frame: Frame, found: Floats, background: Background) -> list[Track]:
+        """Take in rows of box and score from the whole picture. Removes and returns the tracks that are over."""
+        limits = self._limits
+        boxes = [(left, top, right, bottom) for left, top, right, bottom, _ in found.tolist()]
+        scores = found[:, 4].tolist()
+        detections = [Detection(box, score, thumbnail(frame, box)) for box, score in zip(boxes, scores, strict=True)]
+        owners = associate(self.tracks, detections, limits.costs)
+        for index, track in owners.items():
+            track.hit(detections[index], 1 + 2 * track.occlusion + 2 * (1 - scores[index]))
+        for track in self.tracks:
+            if track.last_sure < frame.time and self._is_unchanged(track, frame):
+                track.hold()
+            elif track.last_seen < frame.time:
+                track.miss()
+        for index, detection in enumerate(detections):
+            if index not in owners and self._is_someone_new(detection):
+                self.tracks.append(track := Track(next(self._numbers), frame.time, detection))
+                self._liveness[track] = Liveness(detection.box, frame.time)
+        self._relate(frame)
+        return self.remove([track for track in self.tracks if self._is_over(track, frame, background)])
 
-    def review(self, frame: Frame, background: Background) -> list[Track]:
-        """Note who overlaps whom, and remove and return the tracks that are over."""
+    def confirm(self, frame: Frame) -> None:
+        """Confirm the tracks that are surely people and have moved."""
+        limits = self._limits
+        for track, liveness in list(self._liveness.items()):
+            if liveness.is_due(frame.time):
+                others = [other.box for other in self.tracks if other is not track and _may_pass(other, limits)]
+                liveness.watch(frame, track.box, others)
+            sure = track.hits >= limits.confirm_hits and track.mean_score >= limits.confirm_score
+            if sure and frame.time - liveness.moved_at < limits.moved_s and not track.missed:
+                track.life = Life.TRACKED
+                del self._liveness[track]
+
+    def _is_unchanged(self, track: Track, frame: Frame) -> bool:
+        """Someone who keeps still is there as long as their box looks the same, whatever the detector makes of it."""
+        sure, limits = track.sure_detection, self._limits
+        still = track.confirmed and track.speed < limits.still_heights_s
+        return still and likeness(thumbnail(frame, sure.box), sure.thumbnail) > limits.unchanged_likeness
+
+    def _is_someone_new(self, detection: Detection) -> bool:
+        if detection.score < self._limits.start_score or len(self.tracks) >= self._limits.most_tracks:
+            return False
+        seen = np.array([track.detection.box for track in self.tracks if not track.missed]).reshape(-1, 4)
+        return bool(overlap(np.array([detection.box]), seen)[1].max(initial=0) < self._limits.part_share)
+
+    def _relate(self, frame: Frame) -> None:
+        """Note who covers whom, and who is partly outside the picture."""
         if not self.tracks:
-            return []
-        width, height = frame.size
+            return
+        limits, (width, height) = self._limits, frame.size
         boxes = np.array([track.box for track in self.tracks])
-        union, covered = overlap(boxes, boxes)
-        real = np.array(
-            [track.confirmed or (track.hits >= 3 and track.trust >= CONFIRM_SCORE) for track in self.tracks]
-        ) & ~np.eye(len(boxes), dtype=bool)
-        for track, share, (left, top, right, bottom) in zip(
-            self.tracks, (covered * real).max(1).tolist(), boxes.tolist(), strict=True
-        ):
-            track.crowded = share > 0.2
-            track.has_met |= track.crowded
-            track.at_side = left < 2 + 0.02 * track.height or right > width - 2 - 0.02 * track.height
-            outward = (track.vx if track.x > width / 2 else -track.vx) / track.height
-            track.leaving = track.at_side and track.confirmed and (track.leaving or outward > 0.25)
-            track.at_edge = track.at_side or ((top < 2 or bottom > height - 2) and track.width > 0.55 * track.height)
-        middles, heights = (boxes[:, :2] + boxes[:, 2:]) / 2, boxes[:, 3:] - boxes[:, 1:2]
-        near = (np.abs(middles[:, None] - middles) < heights[:, None] * (0.9, 0.7)).all(-1).sum(1) > 1
-        for track, in_company in zip(self.tracks, near.tolist(), strict=True):
-            track.in_company = in_company
-        for a, b in zip(*np.nonzero((union > 0.2) & real), strict=True):
-            if len(self.tracks[a].crossed) < 16:
-                self.tracks[a].crossed.add(self.tracks[b])
-        ended = [track for track in self.tracks if _is_over(track, frame, background)]
-        self.remove(ended)
-        return ended
+        people = [track.confirmed or track.mean_score >= limits.confirm_score for track in self.tracks]
+        ious, covered = (shares * people * (1 - np.eye(len(boxes))) for shares in overlap(boxes, boxes))
+        behind = boxes[:, 3] < boxes[:, 3:] - limits.behind_heights * (boxes[:, 3:] - boxes[:, 1:2])
+        occlusions = (covered * np.where(behind, limits.behind_weight, 1)).max(1)
+        for track, own_ious, occlusion in zip(self.tracks, ious.tolist(), occlusions.tolist(), strict=True):
+            left, top, right, bottom = track.detection.box
+            margin = 1 + limits.edge_heights * track.height
+            track.occlusion = occlusion
+            track.overlaps = {other.number: iou for other, iou in zip(self.tracks, own_ious, strict=True) if iou}
+            track.at_side = left < margin or right > width - margin
+            squat = track.width > limits.whole_aspect * track.height
+            track.at_edge = track.at_side or (squat and (top < margin or bottom > height - margin))
 
-    def remove(self, ended: list[Track]) -> None:
+    def _is_over(self, track: Track, frame: Frame, background: Background) -> bool:
+        limits, unseen_s = self._limits, track.last_searched - track.last_seen
+        if not track.confirmed:
+            patience_s = min(max(track.last_seen - track.start, limits.young_s), limits.hidden_s)
+            return unseen_s > patience_s or self._liveness[track].strayed
+        if not (0 < track.x < frame.size[0] and 0 < track.y < frame.size[1]):
+            return True
+        still = track.speed < limits.still_heights_s
+        # The track has settled on a thing. Only someone who never left their place can be part of the background.
+        if still and track.travelled > limits.wandered_heights and background.is_all_there_is(frame, track.box):
+            return True
+        if frame.time - track.last_sure > limits.unsure_s:
+            return True
+        if track.at_edge:
+            return unseen_s > limits.at_edge_s
+        return unseen_s > (limits.hidden_s if still or track.occlusion > limits.hidden_share else limits.lost_s)
+
+    def remove(self, ended: list[Track]) -> list[Track]:
         if ended:
             self.tracks = [track for track in self.tracks if track not in ended]
-            for track in ended:  # others still compare themselves with it, but no chain of the past is kept
-                track.crossed = set()
+            for track in ended:
+                self._liveness.pop(track, None)
+        return ended
 
     def cut(self, track: Track) -> Track:
         """Carry on under a new number, when it is no longer sure who is in the box."""
-        successor = replace(track, number=next(self._numbers), start=track.time, likeness=None, crossed=set())
+        successor = copy.copy(track)
+        successor.number, successor.start = next(self._numbers), track.time
+        successor.filter, successor.mean_thumbnail = copy.deepcopy(track.filter), track.detection.thumbnail
         self.remove([track])
         self.tracks.append(successor)
         return successor
-
-
-def _box(row: Floats) -> Box:
-    return float(row[0]), float(row[1]), float(row[2]), float(row[3])
-
-
-def _is_over(track: Track, frame: Frame, background: Background) -> bool:
-    unseen = track.looked - track.seen
-    if not track.confirmed:
-        return unseen > 0.35 or frame.time - track.start > 4
-    if not (0 < track.x < frame.size[0] and 0 < track.y < frame.size[1]):
-        return True
-    # Someone on the way out is let go early, or the track would turn back with the next person to come in.
-    if track.leaving and (track.sliver or track.missed or track.pace < 0.12):
-        return True
-    if track.pace < 0.2 and track.looked == frame.time:
-        # Only the scene is in the box: the person has gone, and the track has settled on a thing.
-        if background.is_all_there_is(frame, track.box):
-            return track.travelled > 0.5 or unseen > LOST_S or frame.time - track.moved > 3
-        if track.trust < THING_SCORE and not track.crowded and frame.time - track.moved > LOST_S:
-            return True
-        if not track.at_edge:
-            return unseen > 2 * HIDDEN_S
-    return unseen > (0.5 if track.at_edge else HIDDEN_S if track.crowded else LOST_S)
