@@ -65,8 +65,8 @@ def store_location(request, tmp_path):
 @pytest.fixture(scope="session")
 def clips(tmp_path_factory):
     """Two cameras' rendered videos: two people pass the door, and the first then crosses the hall."""
+    from sthog.demo.stage import Room, Walk  # noqa: PLC0415
     from sthog.local.film import write_clip  # noqa: PLC0415 (after the thread settings above)
-    from sthog.local.stage import Room, Walk  # noqa: PLC0415
 
     folder = tmp_path_factory.mktemp("clips")
     write_clip(folder / "door.mp4", Room().film([Walk(0, 0.3), Walk(1, 2.5, depth=0.7)], 9), 10)

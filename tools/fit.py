@@ -10,12 +10,12 @@ import numpy as np
 
 from sthog.cues.catalogue import DEFAULT, SCORES, scores_of
 from sthog.cues.describer import Describer
+from sthog.evaluation.figures import track_truth
+from sthog.evaluation.pairs import Known, joined, known_entries, labelled_pairs, once_each
+from sthog.evaluation.ranking import centre_on
+from sthog.identity.scoring import Scorer, Seen
 from sthog.learn.calibration import Calibration, prior_key
 from sthog.learn.fusion import COLUMNS, Fusion, balanced, fit_fusion
-from sthog.local.evaluation import track_truth
-from sthog.local.pairs import Known, joined, known_entries, labelled_pairs, once_each
-from sthog.local.ranking import centre_on
-from sthog.matcher.scoring import Scorer, Seen
 from sthog.wire.replies import boot_text
 from tools.material import Scene, record_scenes, record_sets, recorded
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["sthog"]):
-    from sthog.matcher.sighting import Record, Sighting
+    from sthog.identity.sighting import Record, Sighting
     from sthog.wire import packet
 
 from tools import crowd

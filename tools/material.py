@@ -16,9 +16,9 @@ from sthog.local.entries import describe_folder, entries_in
 from sthog.local.labels import read_scene
 from sthog.local.tracks import BoxLog
 from sthog.matcher.core import Matcher, Settings
-from sthog.matcher.database import Sqlite
 from sthog.matcher.intake import Arrival
-from sthog.matcher.store import Store
+from sthog.store.database import Sqlite
+from sthog.store.site import Store
 from sthog.tracking.detector import load_detector
 from sthog.video.frame import Frame
 from sthog.video.recording import Recording

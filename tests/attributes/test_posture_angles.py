@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from sthog.attributes import hog, posture
-from sthog.local.figure import SIDES, Stride, seen_from, walking
+from sthog.demo.figure import SIDES, Stride, seen_from, walking
 
 
 def angles(turn=0, lift=None, time=0.275, effort=0):

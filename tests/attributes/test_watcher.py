@@ -5,8 +5,8 @@ import pytest
 
 from sthog.attributes import activity, stored
 from sthog.attributes.watcher import NAMES, Attributes
+from sthog.demo.stage import Room, Walk
 from sthog.errors import UserError
-from sthog.local.stage import Room, Walk
 from sthog.models import builtin
 from sthog.tracking.track import Track
 from sthog.video.frame import Frame

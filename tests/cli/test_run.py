@@ -6,9 +6,9 @@ import cv2
 import numpy as np
 import pytest
 
+from sthog.demo.stage import Room, Walk
 from sthog.local.film import write_clip
 from sthog.local.labels import read_mot
-from sthog.local.stage import Room, Walk
 from tests.support.commands import call, refusal, succeed
 
 

@@ -9,10 +9,10 @@ from click.testing import CliRunner
 from sthog.attributes.posture import ANGLES
 from sthog.attributes.watcher import NAMES
 from sthog.cli.main import commands
+from sthog.demo.stage import Room, Walk
 from sthog.errors import UserError
 from sthog.local.film import write_clip
 from sthog.local.lessons import read_angles
-from sthog.local.stage import Room, Walk
 
 ROOM = Room(size=(240, 240))
 

@@ -12,8 +12,8 @@ from sthog.cues import chlac, radon
 from sthog.cues.base import WINDOW, Clip, Description
 from sthog.cues.catalogue import DEFAULT, SCORES, make_cues, parse_choice
 from sthog.cues.sthog import RATE
-from sthog.local.figure import draw_figure, seen_from, walking
-from sthog.local.stage import CAST
+from sthog.demo.figure import draw_figure, seen_from, walking
+from sthog.demo.stage import CAST
 
 CUES = make_cues(SCORES)
 

@@ -4,9 +4,9 @@ import cv2
 import numpy as np
 import pytest
 
+from sthog.demo.figure import Looks, Stride, draw_figure, seen_from, walking
+from sthog.demo.stage import CAST, Room, Walk
 from sthog.edge.agent import Agent
-from sthog.local.figure import Looks, Stride, draw_figure, seen_from, walking
-from sthog.local.stage import CAST, Room, Walk
 from sthog.video.frame import Frame
 from sthog.wire import packet
 from tests.support.filming import finals, frames, models, reports

@@ -1,7 +1,7 @@
 import numpy as np
 
+from sthog.demo.stage import Room, Walk
 from sthog.edge.agent import Agent
-from sthog.local.stage import Room, Walk
 from sthog.local.tracks import BoxLog
 from sthog.video.frame import Frame
 from sthog.wire.replies import boot_text

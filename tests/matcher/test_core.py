@@ -9,11 +9,11 @@ import pytest
 
 from sthog.cues.base import to_bytes
 from sthog.errors import UserError
-from sthog.matcher import database as databases
 from sthog.matcher.core import Matcher, Settings
-from sthog.matcher.database import StoreError, open_database
-from sthog.matcher.forget import forget
-from sthog.matcher.store import Store
+from sthog.store import database as databases
+from sthog.store.database import StoreError, open_database
+from sthog.store.erasure import forget
+from sthog.store.site import Store
 from sthog.wire.packet import CueData
 from tools import crowd
 from tools.crowd import Cameras

@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 import pytest
 
+from sthog.demo.stage import Room, Walk
 from sthog.local.film import write_clip
-from sthog.local.stage import Room, Walk
 from tests.support.commands import call
 from tests.support.live import matcher
 from tests.support.secure import SecureSite

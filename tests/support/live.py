@@ -8,9 +8,9 @@ from sthog.edge.outbox import Outbox
 from sthog.edge.uplink import Uplink
 from sthog.matcher.core import Matcher, Settings
 from sthog.matcher.daemon import MatcherService
-from sthog.matcher.database import open_database
-from sthog.matcher.store import Store
 from sthog.service import boot_time
+from sthog.store.database import open_database
+from sthog.store.site import Store
 from sthog.wire.topics import Topics
 from tools import crowd
 

@@ -51,7 +51,7 @@ def test_the_demo_works_when_installed_outside_the_checkout(tmp_path, how):
     assert "sthog found 5 people" in run(
         tmp_path / "venv/bin/sthog", "demo", "--attributes", "activity,posture", cwd=tmp_path
     )
-    assert list(tmp_path.glob("venv/lib/*/site-packages/sthog/matcher/page/index.html"))
+    assert list(tmp_path.glob("venv/lib/*/site-packages/sthog/web/page/index.html"))
 
 
 @pytest.mark.slow

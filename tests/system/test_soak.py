@@ -18,9 +18,9 @@ from sthog.edge.daemon import serve_recording
 from sthog.edge.outbox import Outbox
 from sthog.edge.uplink import Uplink
 from sthog.matcher.core import Matcher, Settings
-from sthog.matcher.database import open_database
-from sthog.matcher.store import Store
 from sthog.service import boot_time
+from sthog.store.database import open_database
+from sthog.store.site import Store
 from sthog.video.frame import Frame
 from sthog.video.recording import Recording
 from sthog.video.view import View

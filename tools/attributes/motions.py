@@ -9,7 +9,7 @@ from scipy.interpolate import make_interp_spline
 from scipy.spatial.transform import Rotation
 
 from sthog.attributes.stored import UNKNOWN
-from sthog.local import figure
+from sthog.demo import figure
 from tools.attributes.mocap import JOINTS, RATE, takes
 
 SECONDS = 2.6

@@ -12,8 +12,8 @@ from tqdm import tqdm
 from sthog.arrays import Floats, Pixels
 from sthog.attributes.posture import PostureModel, angles_of, describe
 from sthog.attributes.watcher import posture_window
+from sthog.demo.figure import SIDES
 from sthog.learn.posture import fit
-from sthog.local.figure import SIDES
 from tools.attributes import studio
 from tools.attributes.mocap import JOINTS, takes
 from tools.attributes.motions import faced_forward, pose_arm

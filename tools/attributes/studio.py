@@ -9,7 +9,7 @@ import numpy as np
 from numpy.random import Generator
 
 from sthog.arrays import Box, Floats, Pixels
-from sthog.local.figure import Looks, draw_figure, seen_from
+from sthog.demo.figure import Looks, draw_figure, seen_from
 from tools.attributes.mocap import JOINTS
 
 SIZE = (176, 176)

@@ -12,13 +12,13 @@ import numpy as np
 
 from sthog.cues.catalogue import DEFAULT, SCORES
 from sthog.cues.describer import Describer
+from sthog.evaluation.figures import percent, scene_figures
+from sthog.evaluation.ranking import at_camera, centre_on, fused, tables
+from sthog.identity.scoring import Scorer
 from sthog.learn.calibration import Calibration
 from sthog.learn.measures import ranking
-from sthog.local.evaluation import percent, scene_figures
 from sthog.local.labels import person_of
-from sthog.local.ranking import at_camera, centre_on, fused, tables
 from sthog.matcher.core import Settings
-from sthog.matcher.scoring import Scorer
 from tools.bench import live, sthog_variants
 from tools.fit import fit, fit_priors, groups_of
 from tools.footage import RANK_CASES

@@ -8,7 +8,7 @@ import numpy as np
 from sthog.arrays import Floats, overlap
 from sthog.cues.describer import Describer
 from sthog.edge.agent import Agent
-from sthog.local.evaluation import track_truth
+from sthog.evaluation.figures import track_truth
 from sthog.local.labels import read_scene
 from sthog.local.site import Plan, run_site
 from sthog.service import boot_time

@@ -10,7 +10,7 @@ import numpy as np
 from sthog.arrays import overlap
 from sthog.cues.describer import Describer
 from sthog.edge.agent import Agent
-from sthog.local.evaluation import percent
+from sthog.evaluation.figures import percent
 from sthog.local.tracks import BoxLog
 from sthog.tracking.detector import load_detector
 from sthog.video.recording import Recording

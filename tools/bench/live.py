@@ -9,14 +9,14 @@ import msgspec
 import numpy as np
 
 from sthog.cues.describer import Describer
+from sthog.evaluation.figures import percent
+from sthog.identity.candidates import Judge
+from sthog.identity.sighting import Record, Sighting
+from sthog.identity.topology import Topology
 from sthog.local.entries import describe_folder
-from sthog.local.evaluation import percent
 from sthog.local.labels import person_of
-from sthog.matcher.candidates import Judge
 from sthog.matcher.core import Settings
 from sthog.matcher.intake import Arrival
-from sthog.matcher.sighting import Record, Sighting
-from sthog.matcher.topology import Topology
 from sthog.tracking.detector import load_detector
 from sthog.video.recording import pictures_in
 from sthog.wire.packet import Report

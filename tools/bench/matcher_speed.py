@@ -11,11 +11,11 @@ import httpx
 import numpy as np
 
 from sthog.cues.phase import phase_distances
+from sthog.identity.sighting import Record, Sighting
 from sthog.matcher.announcer import Announcer
 from sthog.matcher.core import Settings
-from sthog.matcher.database import open_database
-from sthog.matcher.sighting import Record, Sighting
-from sthog.matcher.store import Store
+from sthog.store.database import open_database
+from sthog.store.site import Store
 from tools import crowd
 from tools.bench.agent_speed import best_of
 from tools.material import events_of, scratch_matcher

@@ -14,8 +14,8 @@ from sthog.cues.describer import Describer
 from sthog.cues.phase import phase_distances
 from sthog.cues.sthog import LONGEST, RUN, SWING, Sthog
 from sthog.histograms import FULL, LENGTH
+from sthog.identity import scoring
 from sthog.local.entries import describe_folder
-from sthog.matcher import scoring
 from sthog.tracking.detector import load_detector
 from tools.bench.agent_speed import ffmpeg
 from tools.footage import RANK_CASES, data

@@ -12,13 +12,13 @@ from sthog.cli.camera_options import model_options, models_from
 from sthog.cli.matcher_options import DEFAULT_STORE
 from sthog.cli.settings import FOLDER, OUTPUT, check_all, setting
 from sthog.errors import UserError
+from sthog.evaluation.calibrating import calibrate, install, installed, known_from_store
+from sthog.evaluation.pairs import known_entries
 from sthog.learn.calibration import Calibration
-from sthog.local.calibrating import calibrate, install, installed, known_from_store
 from sthog.local.entries import describe_folder, entries_in
-from sthog.local.pairs import known_entries
-from sthog.matcher.collect import begin_collecting, end_collecting
-from sthog.matcher.database import open_database
-from sthog.matcher.store import Store
+from sthog.store.collect import begin_collecting, end_collecting
+from sthog.store.database import open_database
+from sthog.store.site import Store
 
 
 @contextlib.contextmanager

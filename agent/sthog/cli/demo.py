@@ -8,7 +8,7 @@ from tqdm import tqdm
 
 from sthog.cli.run import carry_out, plan_from, site_options
 from sthog.cli.settings import OUTPUT
-from sthog.local.stage import CAST, DEMO, render_site
+from sthog.demo.stage import CAST, DEMO, render_site
 from sthog.local.tracks import final_people
 from sthog.video.address import Address
 

@@ -11,12 +11,12 @@ from sthog.cli.rank import norm_option
 from sthog.cli.settings import FOLDER, OUTPUT, check_all
 from sthog.edge.agent import Agent
 from sthog.errors import UserError
+from sthog.evaluation.figures import camera_pairs, rank_figures, scene_figures
+from sthog.identity.scoring import Scorer
 from sthog.learn.calibration import Calibration
 from sthog.local.entries import describe_folder, entries_in
-from sthog.local.evaluation import camera_pairs, rank_figures, scene_figures
 from sthog.local.labels import is_scene, read_scene
 from sthog.local.site import Plan, run_site
-from sthog.matcher.scoring import Scorer
 from sthog.video.address import Address
 from sthog.video.picamera import Capture
 from sthog.wire.events import Event
@@ -71,7 +71,7 @@ def _print_table(cases: Cases, columns: tuple[str, ...]) -> None:
 
 
 def _plot(cases: Cases, folder: Path, *, scene: bool) -> None:
-    from sthog.local.plots import plot_bars, plot_cmc  # noqa: PLC0415 (half a second that a table does not need)
+    from sthog.evaluation.plots import plot_bars, plot_cmc  # noqa: PLC0415 (half a second that a table does not need)
 
     shares = {name: {cue: own["share"] for cue, own in case["cues"].items()} for name, case in cases.items()}
     plot_bars(shares, "share of the evidence, %", folder / "cues.png")

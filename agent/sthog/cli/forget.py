@@ -4,9 +4,9 @@ import click
 
 from sthog.cli.broker_options import NAME
 from sthog.cli.matcher_options import store_option
-from sthog.matcher.database import open_database
-from sthog.matcher.forget import forget
-from sthog.matcher.store import Store
+from sthog.store.database import open_database
+from sthog.store.erasure import forget
+from sthog.store.site import Store
 
 
 @click.command()

@@ -10,10 +10,10 @@ from sthog.cli.matcher_options import deciding_options, settings_from, store_opt
 from sthog.cli.settings import FILE, check_all, checking, setting
 from sthog.matcher.core import Matcher
 from sthog.matcher.daemon import MatcherService
-from sthog.matcher.database import open_database
 from sthog.matcher.relay import Relay
-from sthog.matcher.store import Store
 from sthog.service import Supervisor, stop_on_signals
+from sthog.store.database import open_database
+from sthog.store.site import Store
 from sthog.wire.broker import Broker
 from sthog.wire.topics import Topics
 

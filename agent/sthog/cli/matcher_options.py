@@ -10,8 +10,8 @@ from sthog.learn.calibration import Calibration
 from sthog.matcher.core import Settings
 from sthog.matcher.daemon import MatcherService
 from sthog.matcher.links import read_links
-from sthog.matcher.web_settings import Web, parse_listen, parse_recorder_links
 from sthog.service import state_home
+from sthog.web.settings import Web, parse_listen, parse_recorder_links
 
 DEFAULT_STORE = str(state_home() / "site.db")
 store_option = setting(
@@ -53,7 +53,7 @@ def web_from(options: Mapping[str, Any]) -> Callable[[MatcherService], contextli
     """What serves the page for as long as it is entered, if a page is wanted."""
     with checking("--http"):
         if options["http"]:
-            from sthog.matcher.web import serving  # noqa: PLC0415 (the framework takes a third of a second to load)
+            from sthog.web.server import serving  # noqa: PLC0415 (the framework takes a third of a second to load)
 
             files = (
                 credential(options, "http_password_file", "http-password"),

@@ -3,8 +3,8 @@ import contextlib
 import click
 
 from sthog.errors import UserError
-from sthog.matcher.database import open_database
-from sthog.matcher.store import move
+from sthog.store.database import open_database
+from sthog.store.site import move
 
 
 @click.command()

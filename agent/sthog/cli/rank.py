@@ -7,10 +7,10 @@ import click
 from sthog.cli.camera_options import model_options, models_from
 from sthog.cli.matcher_options import calibration_from, calibration_option
 from sthog.cli.settings import FOLDER, check_all
+from sthog.evaluation.ranking import rank
+from sthog.identity.scoring import Scorer
 from sthog.learn.calibration import Calibration
 from sthog.local.entries import describe_folder
-from sthog.local.ranking import rank
-from sthog.matcher.scoring import Scorer
 
 norm_option = click.option(
     "--norm", type=click.FloatRange(0.1, 2), default=2, show_default=True, help="Of the phase distance."

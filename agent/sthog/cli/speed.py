@@ -6,8 +6,8 @@ import click
 
 from sthog.cli.camera_options import agent_maker, attribute_options, capture_options, model_options
 from sthog.cli.settings import check_all, duration
+from sthog.demo.stage import CAST, Room, Walk
 from sthog.local.film import write_clip
-from sthog.local.stage import CAST, Room, Walk
 from sthog.ops.survey import survey
 from sthog.video.address import Address
 from sthog.video.picamera import Capture

@@ -26,8 +26,8 @@ from sthog.local.film import Reel
 from sthog.local.tracks import BoxLog
 from sthog.matcher.core import Matcher, Settings
 from sthog.matcher.daemon import MatcherService
-from sthog.matcher.database import open_database
-from sthog.matcher.store import Store
+from sthog.store.database import open_database
+from sthog.store.site import Store
 from sthog.video.address import Address
 from sthog.video.frame import Frame
 from sthog.video.live import LiveSource

@@ -1,1 +1,1 @@
-"""The central side: from packets to events."""
+"""The daemon: it orders packets, commits what is decided, publishes events and reports health."""

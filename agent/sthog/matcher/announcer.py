@@ -4,8 +4,8 @@ from typing import Any
 
 import msgspec
 
-from sthog.matcher.sighting import Sighting
-from sthog.matcher.store import Store
+from sthog.identity.sighting import Sighting
+from sthog.store.site import Store
 from sthog.wire.events import Event, EventType, moment
 
 

@@ -9,17 +9,17 @@ from dataclasses import dataclass, field
 import msgspec
 
 from sthog.cues.catalogue import SCORES
+from sthog.identity.gallery import Gallery
+from sthog.identity.resolver import Identities
+from sthog.identity.scoring import Scorer
+from sthog.identity.sighting import Record, Sighting
+from sthog.identity.topology import Topology, Transit
 from sthog.learn.calibration import Calibration
 from sthog.matcher.announcer import Announcer
-from sthog.matcher.forget import EVERY_CAMERA
-from sthog.matcher.gallery import Gallery
-from sthog.matcher.identities import Identities
 from sthog.matcher.intake import Arrival
 from sthog.matcher.links import GivenLink
-from sthog.matcher.scoring import Scorer
-from sthog.matcher.sighting import Record, Sighting
-from sthog.matcher.store import Store
-from sthog.matcher.topology import Topology, Transit
+from sthog.store.erasure import EVERY_CAMERA
+from sthog.store.site import Store
 from sthog.wire.replies import boot_text
 
 ABANDONED_S = 45  # an open track that has had no report for this long has lost its agent

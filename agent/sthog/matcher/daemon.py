@@ -14,15 +14,15 @@ from typing import Any
 import msgspec
 
 from sthog.errors import UserError
-from sthog.matcher.collect import collecting
 from sthog.matcher.core import Matcher
-from sthog.matcher.database import StoreError
 from sthog.matcher.intake import Intake
 from sthog.matcher.publisher import Publisher, settle
 from sthog.matcher.relay import Relay
 from sthog.matcher.roster import Roster
-from sthog.matcher.team import Team
+from sthog.matcher.shares import Team
 from sthog.service import Every
+from sthog.store.collect import collecting
+from sthog.store.database import StoreError
 from sthog.wire.broker import Broker
 from sthog.wire.certificates import expiry_problems
 from sthog.wire.link import Connected, Delivered, Link, Message

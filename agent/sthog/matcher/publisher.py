@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Sequence
 
-from sthog.matcher.store import Store
+from sthog.store.site import Store
 from sthog.wire.link import Link
 
 PROOF_S = 1.0  # a broker that dies sooner after its PUBACK may not have passed the event on

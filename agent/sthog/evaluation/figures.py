@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from sthog.arrays import Floats
+from sthog.evaluation.ranking import at_camera, centre_on, fused, tables, total
+from sthog.identity.scoring import Scorer
 from sthog.learn.fusion import COLUMNS
 from sthog.learn.measures import identity_scores, ranking, true_people
 from sthog.local.labels import person_of
-from sthog.local.ranking import at_camera, centre_on, fused, tables, total
 from sthog.local.tracks import BoxLog, final_numbers
-from sthog.matcher.scoring import Scorer
 from sthog.wire.events import Event
 from sthog.wire.packet import Report
 

@@ -2,7 +2,7 @@
 
 import msgspec
 
-from sthog.matcher.store import Store
+from sthog.store.site import Store
 
 SPARE_S = 1800  # for the learning itself. The notice then lapses, even if the command was killed
 

@@ -6,8 +6,8 @@ import itertools
 import numpy as np
 import pytest
 
+from sthog.identity.candidates import HAND_OVER_S
 from sthog.local.tracks import final_people
-from sthog.matcher.candidates import HAND_OVER_S
 from sthog.matcher.core import Settings
 from sthog.wire.replies import boot_text
 from tools import crowd

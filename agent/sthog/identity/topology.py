@@ -10,8 +10,8 @@ import numpy as np
 from msgspec import Struct
 
 from sthog.arrays import Floats
+from sthog.identity.sighting import Sighting
 from sthog.matcher.links import GivenLink
-from sthog.matcher.sighting import Sighting
 
 MEMORY = 64  # transits of each link
 LONGEST_WALK_S = 600

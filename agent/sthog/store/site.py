@@ -10,7 +10,7 @@ from typing import Literal
 import msgspec
 
 from sthog.errors import UserError
-from sthog.matcher.database import TABLES, Database, Row
+from sthog.store.database import TABLES, Database, Row
 from sthog.wire.events import Event
 
 Kind = Literal["sighting", "transit", "boot", "forgotten", "setting"]

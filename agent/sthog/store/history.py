@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from sthog.matcher.database import Database, Row
+from sthog.store.database import Database, Row
 from sthog.wire.events import moment
 
 END = 2**62

@@ -4,13 +4,13 @@ import math
 from typing import Any
 
 from sthog.errors import UserError
+from sthog.identity.candidates import Candidate, Judge
+from sthog.identity.gallery import Gallery
+from sthog.identity.scoring import by_cue
+from sthog.identity.sighting import Sighting
+from sthog.identity.topology import LONGEST_WALK_S, Topology, Transit, places_at_once
 from sthog.matcher.announcer import Announcer
-from sthog.matcher.candidates import Candidate, Judge
-from sthog.matcher.gallery import Gallery
-from sthog.matcher.scoring import by_cue
-from sthog.matcher.sighting import Sighting
-from sthog.matcher.store import Store
-from sthog.matcher.topology import LONGEST_WALK_S, Topology, Transit, places_at_once
+from sthog.store.site import Store
 from sthog.wire.events import Origin, Reason
 
 MATCH, LAST_MATCH = 0.9, 0.65  # the probability that a match needs, and what will do once the track is over

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 
 from sthog.arrays import Floats
+from sthog.identity.scoring import Scorer, Seen
 from sthog.learn.fusion import COLUMNS
-from sthog.matcher.scoring import Scorer, Seen
 from sthog.wire.packet import Report
 
 CHUNK = 256  # of the gallery at a time, to bound the memory

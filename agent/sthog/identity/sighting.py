@@ -6,7 +6,7 @@ import numpy as np
 from msgspec import Struct
 
 from sthog.arrays import Floats
-from sthog.matcher.scoring import Seen
+from sthog.identity.scoring import Seen
 from sthog.wire.packet import Report
 
 

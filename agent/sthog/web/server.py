@@ -15,11 +15,11 @@ from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
 
 from sthog.errors import UserError
-from sthog.matcher.api import routes
 from sthog.matcher.daemon import MatcherService
-from sthog.matcher.database import StoreError, open_database
-from sthog.matcher.history import History
-from sthog.matcher.web_settings import Web
+from sthog.store.database import StoreError, open_database
+from sthog.store.history import History
+from sthog.web.api import routes
+from sthog.web.settings import Web
 from sthog.wire.broker import is_loopback
 
 log = logging.getLogger(__name__)
@@ -71,7 +71,7 @@ def make_app(service: MatcherService, history: History, web: Web) -> FastAPI:
         return JSONResponse({"detail": str(error)}, 503 if isinstance(error, StoreError) else 409)
 
     app.include_router(routes(service, history, web))
-    app.mount("/", StaticFiles(packages=[("sthog.matcher", "page")], html=True))
+    app.mount("/", StaticFiles(packages=[("sthog.web", "page")], html=True))
     return app
 
 

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from sthog.arrays import Floats
+from sthog.identity.scoring import Scorer, Seen
 from sthog.learn.fusion import Comparison
 from sthog.local.labels import person_of
-from sthog.matcher.scoring import Scorer, Seen
 from sthog.wire.packet import Report
 
 SAME, DIFFERENT = 12, 60  # pairs drawn for each sighting

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from sthog.arrays import Pixels
-from sthog.local.figure import Colour, Looks, Stride, draw_figure, seen_from, walking
+from sthog.demo.figure import Colour, Looks, Stride, draw_figure, seen_from, walking
 from sthog.local.film import write_clip
 
 PIXELS_A_METRE = 0.24  # in heights of the picture, for someone at the front

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from sthog.arrays import Floats
-from sthog.matcher.gallery import RECENT_S, Gallery, by_start
-from sthog.matcher.sighting import Sighting
-from sthog.matcher.topology import LONGEST_WALK_S, Topology
+from sthog.identity.gallery import RECENT_S, Gallery, by_start
+from sthog.identity.sighting import Sighting
+from sthog.identity.topology import LONGEST_WALK_S, Topology
 
 RETURNING = 2.0  # the odds that a track is someone in the gallery, before anything is known of it
 WALK_ODDS = 20.0  # added by a gap that fits a known walk perfectly

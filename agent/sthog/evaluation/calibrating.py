@@ -10,15 +10,15 @@ from tqdm import tqdm
 
 from sthog.arrays import Floats, unit
 from sthog.errors import UserError
+from sthog.evaluation.pairs import Known, joined, labelled_pairs, once_each
+from sthog.evaluation.ranking import centre_on
+from sthog.identity.scoring import Scorer, Seen, metric_key
+from sthog.identity.sighting import Record
 from sthog.learn.calibration import Calibration
 from sthog.learn.fusion import Comparison, Fusion, balanced, fit_fusion, log_loss
 from sthog.learn.measures import ranking
 from sthog.learn.projection import learn_projection
-from sthog.local.pairs import Known, joined, labelled_pairs, once_each
-from sthog.local.ranking import centre_on
-from sthog.matcher.scoring import Scorer, Seen, metric_key
-from sthog.matcher.sighting import Record
-from sthog.matcher.store import Store
+from sthog.store.site import Store
 
 FEWEST_PEOPLE = 9  # seen more than once
 FEWEST_FOR_METRIC = 8  # with fewer, a metric has so few columns that strangers coincide

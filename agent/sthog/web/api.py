@@ -9,10 +9,10 @@ from fastapi.responses import StreamingResponse
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, generate_latest
 
 from sthog.matcher.daemon import MatcherService
-from sthog.matcher.forget import forget
-from sthog.matcher.history import END, History, Person, Traffic, Visit, as_csv
-from sthog.matcher.metrics import SiteMetrics
-from sthog.matcher.web_settings import Web
+from sthog.store.erasure import forget
+from sthog.store.history import END, History, Person, Traffic, Visit, as_csv
+from sthog.web.metrics import SiteMetrics
+from sthog.web.settings import Web
 from sthog.wire.events import EventType
 
 Item = TypeVar("Item")

@@ -3,8 +3,8 @@
 import msgspec
 
 from sthog.errors import UserError
-from sthog.matcher.store import Store
-from sthog.matcher.topology import Transit
+from sthog.identity.topology import Transit
+from sthog.store.site import Store
 
 EVERY_CAMERA = "*"
 

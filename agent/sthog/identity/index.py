@@ -6,8 +6,8 @@ from functools import cache
 import numpy as np
 
 from sthog.arrays import Floats, Ints, unit
-from sthog.matcher.scoring import Centres, Kind
-from sthog.matcher.sighting import Sighting
+from sthog.identity.scoring import Centres, Kind
+from sthog.identity.sighting import Sighting
 
 PART = 256
 WEIGHTS = {"appearance": (1.0, 0.85), "sthog": (0.6, 1.0)}  # in colour and in grey, about as the fusion has them

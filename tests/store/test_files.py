@@ -5,8 +5,8 @@ import contextlib
 import pytest
 
 from sthog.matcher.core import Matcher, Settings
-from sthog.matcher.database import StoreError, open_database
-from sthog.matcher.store import Store
+from sthog.store.database import StoreError, open_database
+from sthog.store.site import Store
 from tests.support.commands import refusal, succeed
 from tools.crowd import Cameras
 from tools.material import events_of

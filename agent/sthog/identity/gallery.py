@@ -4,9 +4,9 @@ import bisect
 import collections
 from operator import attrgetter
 
-from sthog.matcher.index import Index, best
-from sthog.matcher.scoring import Kind, Scorer
-from sthog.matcher.sighting import Sighting
+from sthog.identity.index import Index, best
+from sthog.identity.scoring import Kind, Scorer
+from sthog.identity.sighting import Sighting
 
 ALIKE, NEARBY, MOST_VIEWS = 8, 5, 3  # the shortlist: by looks, by time and place, and views of one person
 FAR_BEHIND = 0.6  # the likest, in likeness: past this, no time or place can make it up

@@ -10,15 +10,15 @@ from sthog.arrays import unit
 from sthog.cues.base import from_bytes, to_bytes
 from sthog.cues.describer import Describer
 from sthog.errors import UserError
+from sthog.evaluation.calibrating import Outcome, Result, calibrate, known_from_store
+from sthog.evaluation.pairs import Known, known_entries
+from sthog.identity.scoring import Seen
 from sthog.learn.calibration import Calibration
 from sthog.learn.fusion import Fusion
-from sthog.local.calibrating import Outcome, Result, calibrate, known_from_store
-from sthog.local.pairs import Known, known_entries
-from sthog.matcher.collect import SPARE_S, begin_collecting, collecting
 from sthog.matcher.core import Matcher, Settings
-from sthog.matcher.database import open_database
-from sthog.matcher.scoring import Seen
-from sthog.matcher.store import Store
+from sthog.store.collect import SPARE_S, begin_collecting, collecting
+from sthog.store.database import open_database
+from sthog.store.site import Store
 from sthog.wire.packet import CueData
 from tests.support.commands import call
 from tools import crowd

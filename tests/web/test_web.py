@@ -7,10 +7,10 @@ import httpx
 import pytest
 
 from sthog.errors import UserError
-from sthog.matcher.history import as_csv
-from sthog.matcher.web import serving
-from sthog.matcher.web_settings import Web, parse_recorder_links
 from sthog.ops.site import Site
+from sthog.store.history import as_csv
+from sthog.web.server import serving
+from sthog.web.settings import Web, parse_recorder_links
 from tests.support.live import Camera, matcher
 from tools.servers import until, unused_port
 

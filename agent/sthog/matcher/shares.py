@@ -2,7 +2,7 @@
 
 import hashlib
 
-from sthog.matcher.store import Store
+from sthog.store.site import Store
 
 LEASE_S = 3.0
 

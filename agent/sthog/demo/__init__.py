@@ -1,0 +1,1 @@
+"""A rendered site whose truth is known."""

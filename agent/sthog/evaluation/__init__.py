@@ -1,0 +1,1 @@
+"""Ranking, measuring and calibrating on labelled sightings."""

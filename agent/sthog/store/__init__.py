@@ -1,0 +1,1 @@
+"""All SQL: the schema and its migrations, expiry, erasure and queries."""
