@@ -13,7 +13,7 @@ from sthog.cues.describer import Describer
 from sthog.evaluation.figures import track_truth
 from sthog.evaluation.pairs import Known, joined, known_entries, labelled_pairs, once_each
 from sthog.evaluation.ranking import centre_on
-from sthog.identity.scoring import Scorer, Seen
+from sthog.identity.scoring import Observation, Scorer
 from sthog.learn.calibration import Calibration, prior_key
 from sthog.learn.fusion import COLUMNS, Fusion, balanced, fit_fusion
 from sthog.wire.replies import boot_text
@@ -33,7 +33,9 @@ def groups_of(sets: dict, scenes: dict[str, Scene]) -> dict[str, Group]:
     for name, scene in scenes.items():
         reports = collections.defaultdict(list)
         for arrival in scene.arrivals:
-            reports[f"{boot_text(arrival.boot)}-{arrival.report.track}"].append(Seen(arrival.camera, arrival.report))
+            reports[f"{boot_text(arrival.boot)}-{arrival.report.track}"].append(
+                Observation(arrival.camera, arrival.report)
+            )
         # A track's first report and its last: the live decisions rest on the one, the final ones on the other.
         groups[name] = [
             Known(str(person), track, seen)

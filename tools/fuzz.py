@@ -7,7 +7,7 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["sthog"]):
-    from sthog.identity.sighting import Record, Sighting
+    from sthog.identity.scoring import Observation
     from sthog.wire import packet
 
 from tools import crowd
@@ -21,7 +21,7 @@ def take(data: bytes) -> None:
         except packet.RefusedError:
             continue
         if isinstance(body, packet.Sighted):
-            sighting = Sighting("track", Record("door", 1, 0, body.report))
+            sighting = Observation("door", body.report)
             try:
                 assert all(abs(description.vector).max() < 1e6 for description in sighting.descriptions.values())
             except ValueError:

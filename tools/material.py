@@ -7,18 +7,18 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import cv2
-import msgspec
 import numpy as np
 
 from sthog.cues.describer import Describer
 from sthog.edge.agent import Agent
+from sthog.identity.sighting import Decision, Sighting, Stage
 from sthog.local.entries import describe_folder, entries_in
 from sthog.local.labels import read_scene
 from sthog.local.tracks import BoxLog
 from sthog.matcher.core import Matcher, Settings
 from sthog.matcher.intake import Arrival
-from sthog.store.database import Sqlite
-from sthog.store.site import Store
+from sthog.store.database import IN_MEMORY
+from sthog.store.opening import open_store
 from sthog.tracking.detector import load_detector
 from sthog.video.frame import Frame
 from sthog.video.recording import Recording
@@ -79,14 +79,17 @@ def recorded(record, describer: Describer, cache: Path | None):
 
 @contextlib.contextmanager
 def scratch_matcher(settings: Settings):
-    with contextlib.closing(Sqlite(Path(":memory:"))) as database:
-        database.migrate()
-        yield Matcher(Store(database), settings)
+    with open_store(IN_MEMORY) as store:
+        yield Matcher(store, settings)
+
+
+def known(track: str, camera: str, report: Report, person: int) -> Sighting:
+    """A finished track of a person, for filling a gallery without deciding anything."""
+    return Sighting(track, camera, report, decision=Decision(person, "new"), stage=Stage.CLOSED)
 
 
 def events_of(matcher: Matcher) -> list[Event]:
-    rows = matcher.store.database.run("SELECT body FROM events ORDER BY number")
-    return [msgspec.json.decode(body, type=Event) for (body,) in rows]
+    return matcher.store.events_after(0)
 
 
 def replay(arrivals: list[Arrival], settings: Settings) -> list[Event]:

@@ -12,12 +12,12 @@ from sthog.cues.describer import Describer
 from sthog.errors import UserError
 from sthog.evaluation.calibrating import Outcome, Result, calibrate, known_from_store
 from sthog.evaluation.pairs import Known, known_entries
-from sthog.identity.scoring import Seen
+from sthog.identity.scoring import Observation
 from sthog.learn.calibration import Calibration
 from sthog.learn.fusion import Fusion
 from sthog.matcher.core import Matcher, Settings
 from sthog.store.collect import SPARE_S, begin_collecting, collecting
-from sthog.store.database import open_database
+from sthog.store.opening import open_database
 from sthog.store.site import Store
 from sthog.wire.packet import CueData
 from tests.support.commands import call
@@ -34,7 +34,7 @@ def under_flickering_light(person, take):
     report = crowd.report(
         person, take, 0, cues={"appearance": CueData(plain.fingerprint, to_bytes(from_bytes(plain.content) + light))}
     )
-    return Known(str(person), f"{person}/{take}", Seen(f"camera {take}", report))
+    return Known(str(person), f"{person}/{take}", Observation(f"camera {take}", report))
 
 
 def test_a_sites_nuisance_is_learned_and_the_gain_shows_on_other_people():

@@ -10,9 +10,10 @@ import pytest
 from sthog.cues.base import to_bytes
 from sthog.errors import UserError
 from sthog.matcher.core import Matcher, Settings
-from sthog.store import database as databases
-from sthog.store.database import StoreError, open_database
+from sthog.store import schema
+from sthog.store.database import StoreError
 from sthog.store.erasure import forget
+from sthog.store.opening import open_database
 from sthog.store.site import Store
 from sthog.wire.packet import CueData
 from tools import crowd
@@ -150,10 +151,10 @@ def test_gone_is_said_once_and_a_lost_agents_track_is_closed(start):
     site = Cameras()
     feed(matcher := start(gone_s=100), site.passes("door", 1, 0), site.passes("hall", 1, 50, final=False))
     matcher.process([], 140)
-    assert (said(matcher, left=True)[-1], matcher.people_present()) == (("left", 1, "hall"), 1)
+    assert (said(matcher, left=True)[-1], len(matcher.gallery.present)) == (("left", 1, "hall"), 1)
     for now, running in ((160, matcher), (400, start(gone_s=100))):
         running.process([], now)
-    assert (said(matcher)[2:], matcher.people_present()) == ([("gone", 1, "hall")], 0)
+    assert (said(matcher)[2:], len(matcher.gallery.present)) == ([("gone", 1, "hall")], 0)
 
 
 def test_after_the_retention_time_a_person_is_new_under_an_unused_number(start):
@@ -237,7 +238,7 @@ def test_erasing_a_camera_covers_its_waiting_packets_and_other_cameras_mentions(
     forget(matcher.store, camera="door")
     feed(matcher, waiting)
     assert said(matcher) == [("match", 1, "hall")]
-    assert "door" not in json.dumps(matcher.store.database.run("SELECT * FROM events, visits"))
+    assert "door" not in json.dumps(matcher.store.database.run("SELECT * FROM events, tracks, visits"))
     forget(matcher.store)
     matcher.catch_up()
     assert (said(matcher), matcher.gallery.sightings) == ([], {})
@@ -265,6 +266,6 @@ def test_a_store_of_a_newer_release_or_another_site_is_refused(start, store_loca
 def test_a_later_migration_keeps_what_is_stored(start, monkeypatch):
     site = Cameras()
     feed(start(), site.passes("door", 1, 0))
-    monkeypatch.setattr(databases, "MIGRATIONS", [*databases.MIGRATIONS, ["CREATE TABLE later (body {blob})"]])
+    monkeypatch.setattr(schema, "MIGRATIONS", [*schema.MIGRATIONS, ["CREATE TABLE later (body {blob})"]])
     feed(matcher := start(), site.passes("hall", 1, 10))
     assert (said(matcher)[-1], matcher.store.database.run("SELECT * FROM later")) == (("match", 1, "hall"), [])

@@ -70,7 +70,7 @@ def test_an_old_match_is_not_news_after_a_broker_restart_and_the_status_returns(
             door.sees(1, ago=9)
             hall.sees(1)
             until(lambda: early.events("match"))
-        until(lambda: service.ask(lambda: service.store.unsent_events(0, 1)) == [])
+        until(lambda: service.ask(lambda: service.store.unsent.after("site", 0, 1)) == [])
         mosquitto.stop()
         door.sees(2)
         mosquitto.start()

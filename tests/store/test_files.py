@@ -5,7 +5,8 @@ import contextlib
 import pytest
 
 from sthog.matcher.core import Matcher, Settings
-from sthog.store.database import StoreError, open_database
+from sthog.store.database import StoreError
+from sthog.store.opening import open_database
 from sthog.store.site import Store
 from tests.support.commands import refusal, succeed
 from tools.crowd import Cameras

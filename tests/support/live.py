@@ -9,8 +9,7 @@ from sthog.edge.uplink import Uplink
 from sthog.matcher.core import Matcher, Settings
 from sthog.matcher.daemon import MatcherService
 from sthog.service import boot_time
-from sthog.store.database import open_database
-from sthog.store.site import Store
+from sthog.store.opening import open_store
 from sthog.wire.topics import Topics
 from tools import crowd
 
@@ -31,8 +30,8 @@ def on_thread(work):
 
 @contextlib.contextmanager
 def matcher(broker, location, relay=None, **settings):
-    with contextlib.closing(open_database(str(location))) as database:
-        service = MatcherService(Matcher(Store(database), Settings(**settings)), broker, TOPICS, relay)
+    with open_store(location) as store:
+        service = MatcherService(Matcher(store, Settings(**settings)), broker, TOPICS, relay)
         with on_thread(service.serve):
             yield service
 

@@ -78,4 +78,4 @@ def test_the_agent_needs_none_of_the_matchers_libraries_and_turns_telemetry_off(
     bare = {name: value for name, value in os.environ.items() if name != "ORT_DISABLE_TELEMETRY"}
     switch, *modules = subprocess.check_output([sys.executable, "-c", code], env=bare, text=True).split()
     assert switch == "1"
-    assert not {"scipy", "sklearn", "amqtt", "fastapi", "matplotlib", "sthog.matcher"} & set(modules)
+    assert not {"scipy", "sklearn", "amqtt", "fastapi", "matplotlib", "sthog.matcher", "sthog.store"} & set(modules)

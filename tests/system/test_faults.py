@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from sthog.store.database import open_database
+from sthog.store.opening import open_database
 from tests.support.subscriber import Subscriber
 from tools.servers import Nats, Postgres, Process, sthog, until, unused_port
 from tools.swarm import Swarm

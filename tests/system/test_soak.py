@@ -19,7 +19,7 @@ from sthog.edge.outbox import Outbox
 from sthog.edge.uplink import Uplink
 from sthog.matcher.core import Matcher, Settings
 from sthog.service import boot_time
-from sthog.store.database import open_database
+from sthog.store.opening import open_database
 from sthog.store.site import Store
 from sthog.video.frame import Frame
 from sthog.video.recording import Recording

@@ -10,8 +10,8 @@ import numpy as np
 
 from sthog.cues.describer import Describer
 from sthog.evaluation.figures import percent
-from sthog.identity.candidates import Judge
-from sthog.identity.sighting import Record, Sighting
+from sthog.identity.candidates import CandidateFinder
+from sthog.identity.sighting import Sighting
 from sthog.identity.topology import Topology
 from sthog.local.entries import describe_folder
 from sthog.local.labels import person_of
@@ -22,7 +22,7 @@ from sthog.video.recording import pictures_in
 from sthog.wire.packet import Report
 from sthog.wire.replies import boot_text
 from tools.footage import archived_pictures, data
-from tools.material import events_of, replay, scratch_matcher
+from tools.material import events_of, known, replay, scratch_matcher
 
 DISTRACTORS = 500
 APART_S = 1000  # between sightings, so that time and place say nothing
@@ -52,19 +52,16 @@ def open_set(
     candidate is right, and that candidate's probability. Each half of the people is left out in turn."""
     outcomes = []
     for probes, gallery, half in ((a, b, half) for a in ward for b in ward if a < b for half in (0, 1)):
-        known = [(gallery, person_of(entry), report) for entry, report in list(ward[gallery].items())[half::2]]
-        known += [("elsewhere", None, report) for report in distractors]
+        entries = [(gallery, person_of(entry), report) for entry, report in list(ward[gallery].items())[half::2]]
+        entries += [("elsewhere", None, report) for report in distractors]
         with scratch_matcher(replace(settings, retention_s=1e9, gone_s=1e9)) as matcher:
-            for number, (camera, _, report) in enumerate(known, 1):
-                matcher.gallery.put(
-                    Sighting(f"{boot_text(number)}-0", Record(camera, 1, 0, report, number, "new", closed=True))
-                )
-            matcher.store.database.run("UPDATE site SET person = ?", len(known))
-            numbers = {person: number for number, (_, person, _) in enumerate(known, 1)}
+            for number, (camera, _, report) in enumerate(entries, 1):
+                matcher.identifier.restore(known(f"{boot_text(number)}-0", camera, report, number))
+            numbers = {person: number for number, (_, person, _) in enumerate(entries, 1)}
             for number, (entry, report) in enumerate(ward[probes].items(), 1000):
                 arrival, true = arrival_of(probes, report, number), numbers.get(person_of(entry))
-                matcher.gallery.put(probe := Sighting("probe", Record(probes, 1, arrival.offset, report)))
-                best = Judge(matcher.gallery, Topology({})).candidates(probe, arrival.time)[0][0]
+                matcher.gallery.put(probe := Sighting("probe", probes, report, offset=arrival.offset))
+                best = CandidateFinder(matcher.gallery, Topology({})).candidates(probe, arrival.time)[0][0]
                 matcher.gallery.remove(probe)
                 matcher.process([arrival], arrival.time)
                 said = next(event for event in events_of(matcher) if event.track.startswith(boot_text(number)))

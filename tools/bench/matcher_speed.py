@@ -11,14 +11,15 @@ import httpx
 import numpy as np
 
 from sthog.cues.phase import phase_distances
-from sthog.identity.sighting import Record, Sighting
+from sthog.identity.changes import Ended, Founded
+from sthog.identity.sighting import Sighting
 from sthog.matcher.announcer import Announcer
 from sthog.matcher.core import Settings
-from sthog.store.database import open_database
-from sthog.store.site import Store
+from sthog.store.opening import open_store
+from sthog.store.visits import Track
 from tools import crowd
 from tools.bench.agent_speed import best_of
-from tools.material import events_of, scratch_matcher
+from tools.material import events_of, known, scratch_matcher
 from tools.servers import Mosquitto, Postgres, processor_s, resident_mb, sthog, until, unused_port
 from tools.swarm import Swarm
 
@@ -32,10 +33,7 @@ def gallery_of(size: int) -> tuple[float, float, int | None]:
     with scratch_matcher(Settings(gone_s=3600)) as matcher:
         for n in range(size):
             report = crowd.report(n // 2, n, 3000 * n / size, noise=NOISE)
-            matcher.gallery.put(
-                Sighting(f"{n:016x}-0", Record(f"camera {n % 49}", 1, 0, report, n // 2 + 1, "new", closed=True))
-            )
-        matcher.store.database.run("UPDATE site SET person = ?", size)
+            matcher.identifier.restore(known(f"{n:016x}-0", f"camera {n % 49}", report, n // 2 + 1))
         megabytes = resident_mb() - before
         people = range(7, size // 2, size // 200)
         arrivals = [
@@ -98,20 +96,13 @@ def under_load(_args) -> Iterator[tuple[str, object]]:
 
 def page(_args) -> Iterator[tuple[str, object]]:
     with tempfile.TemporaryDirectory() as scratch, Mosquitto(Path(scratch)) as broker:
-        with (
-            contextlib.closing(open_database(f"{scratch}/site.db")) as database,
-            (store := Store(database)).transaction(),
-        ):
-            announcer, report = Announcer(store), crowd.report(0, 0, time.time() - 86400, cues={})
+        with open_store(f"{scratch}/site.db") as store, store.transaction():
+            announcer, report = Announcer(), crowd.report(0, 0, time.time() - 86400, cues={})
             for n in range(50_000):
-                record = Record(
-                    f"camera {n % 20}", 1, n, report, n // 4 + 1, "match", origin=f"camera {n % 7}", transit=n % 50
-                )
-                for kind in ("match", "left"):
-                    announcer.say(kind, Sighting(f"{n:016x}-1", record))
-        with contextlib.closing(open_database(f"{scratch}/site.db")) as database:
-            database.run("UPDATE events SET sender = NULL")
-            database.run("DELETE FROM records")
+                seen, person = Sighting(f"{n:016x}-1", f"camera {n * n // 3 % 20}", report, offset=n), n // 4 + 1
+                store.put_track(Track(seen.id, person, seen.camera, seen.start, seen.end, 0, 1, "{}"))
+                for outcome in (Founded(seen, person, None, 1), Ended(seen, person, timed_out=False)):
+                    store.add_event(announcer.events(outcome, 0, late=False)[0], seen.end)
         port = unused_port()
         flags = ["--broker", broker.url, "--store", f"{scratch}/site.db", "--http", f"127.0.0.1:{port}"]
         with (

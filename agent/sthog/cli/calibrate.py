@@ -12,12 +12,13 @@ from sthog.cli.camera_options import model_options, models_from
 from sthog.cli.matcher_options import DEFAULT_STORE
 from sthog.cli.settings import FOLDER, OUTPUT, check_all, setting
 from sthog.errors import UserError
-from sthog.evaluation.calibrating import calibrate, install, installed, known_from_store
+from sthog.evaluation.calibrating import calibrate, install, known_from_store
 from sthog.evaluation.pairs import known_entries
 from sthog.learn.calibration import Calibration
 from sthog.local.entries import describe_folder, entries_in
+from sthog.matcher.core import installed_calibration
 from sthog.store.collect import begin_collecting, end_collecting
-from sthog.store.database import open_database
+from sthog.store.opening import open_store
 from sthog.store.site import Store
 
 
@@ -65,7 +66,7 @@ def command(
     with contextlib.ExitStack() as stack:
         site = None
         if store or reset or not (folder and out):
-            site = Store(stack.enter_context(contextlib.closing(open_database(store or DEFAULT_STORE, create=False))))
+            site = stack.enter_context(open_store(store or DEFAULT_STORE, create=False))
         if site and reset:
             install(site, None)
             click.echo("The built-in calibration is back.")
@@ -75,7 +76,7 @@ def command(
         elif site:
             with _collecting(site, collect) if collect else contextlib.nullcontext():
                 known = known_from_store(site)
-        outcome = calibrate(known, installed(site) if site else Calibration.load())
+        outcome = calibrate(known, installed_calibration(site) if site else Calibration.load())
         click.echo(f"Learned from {outcome.learned_from} people, tested on {outcome.tested_on} others.")
         click.echo(f"{'':8}{'rank1':>8}{'mAP':>8}{'log loss':>10}")
         for name, result in (("before", outcome.before), ("after", outcome.after)):

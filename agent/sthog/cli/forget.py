@@ -1,12 +1,9 @@
-import contextlib
-
 import click
 
 from sthog.cli.broker_options import NAME
 from sthog.cli.matcher_options import store_option
-from sthog.store.database import open_database
 from sthog.store.erasure import forget
-from sthog.store.site import Store
+from sthog.store.opening import open_store
 
 
 @click.command()
@@ -18,5 +15,5 @@ def command(store: str, person: int | None, camera: str | None, everything: bool
     """Erase descriptions, events and journeys from the store, whether or not the matcher is running."""
     if sum(map(bool, (person, camera, everything))) != 1:
         raise click.UsageError("give one of --person, --camera and --everything")
-    with contextlib.closing(open_database(store, create=False)) as database:
-        click.echo(f"Erased {forget(Store(database), person, camera)} tracks.")
+    with open_store(store, create=False) as site:
+        click.echo(f"Erased {forget(site, person, camera)} tracks.")

@@ -1,4 +1,3 @@
-import contextlib
 import logging
 from typing import Any
 
@@ -12,8 +11,7 @@ from sthog.matcher.core import Matcher
 from sthog.matcher.daemon import MatcherService
 from sthog.matcher.relay import Relay
 from sthog.service import Supervisor, stop_on_signals
-from sthog.store.database import open_database
-from sthog.store.site import Store
+from sthog.store.opening import open_store
 from sthog.wire.broker import Broker
 from sthog.wire.topics import Topics
 
@@ -45,9 +43,7 @@ def command(**options: Any) -> None:
     separate = other is not None and (other.host, other.port) != (broker.host, broker.port)
     discovery = options["home_assistant"] or other is not None
     relay = Relay(other or broker, topics, separate=separate, discovery=discovery) if discovery else None
-    with contextlib.closing(open_database(options["store"])) as database:
-        store = Store(database)
-        store.claim(options["site"])
+    with open_store(options["store"], options["site"]) as store:
         service = MatcherService(Matcher(store, settings), broker, topics, relay)
         with web(service):
             service.serve(stop, Supervisor().progress)

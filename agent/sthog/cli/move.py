@@ -3,8 +3,8 @@ import contextlib
 import click
 
 from sthog.errors import UserError
-from sthog.store.database import open_database
-from sthog.store.site import move
+from sthog.store.moving import move
+from sthog.store.opening import open_database
 
 
 @click.command()

@@ -4,7 +4,6 @@ import collections
 from dataclasses import replace
 from typing import NamedTuple
 
-import msgspec
 import numpy as np
 from tqdm import tqdm
 
@@ -12,12 +11,12 @@ from sthog.arrays import Floats, unit
 from sthog.errors import UserError
 from sthog.evaluation.pairs import Known, joined, labelled_pairs, once_each
 from sthog.evaluation.ranking import centre_on
-from sthog.identity.scoring import Scorer, Seen, metric_key
-from sthog.identity.sighting import Record
+from sthog.identity.scoring import Observation, Scorer, metric_key
 from sthog.learn.calibration import Calibration
 from sthog.learn.fusion import Comparison, Fusion, balanced, fit_fusion, log_loss
 from sthog.learn.measures import ranking
 from sthog.learn.projection import learn_projection
+from sthog.matcher.records import decode_record
 from sthog.store.site import Store
 
 FEWEST_PEOPLE = 9  # seen more than once
@@ -48,13 +47,13 @@ class Outcome(NamedTuple):
 
 def known_from_store(store: Store) -> list[Known]:
     """The matcher's surest decisions stand in for labels, with the operator's corrections."""
-    records = ((track, msgspec.msgpack.decode(body, type=Record)) for track, body in store.all_of("sighting"))
+    records = ((track, decode_record(body)) for track, body in store.all_of("sighting"))
     sure = (
         (track, r)
         for track, r in records
         if r.person and r.report.cues and (r.verdict == "new" or r.probability >= SURE)
     )
-    return [Known(str(r.person), track, Seen(r.camera, r.report), frozenset(r.apart)) for track, r in sure]
+    return [Known(str(r.person), track, Observation(r.camera, r.report), frozenset(r.apart)) for track, r in sure]
 
 
 def _by_person(group: list[Known]) -> list[list[Known]]:
@@ -125,11 +124,6 @@ def calibrate(group: list[Known], current: Calibration) -> Outcome:
         learned = Calibration(fusion, current.priors, _metric(first + second, scorer) if all(metrics) else {})
         after = _result(pairs_of(test, learned.metric), fusion)
     return Outcome(learned, before, after, learners, len(people) - learners)
-
-
-def installed(store: Store) -> Calibration:
-    stored = store.get("setting", "calibration")
-    return Calibration.from_bytes(stored) if stored else Calibration.load()
 
 
 def install(store: Store, calibration: Calibration | None) -> None:

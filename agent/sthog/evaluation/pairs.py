@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sthog.arrays import Floats
-from sthog.identity.scoring import Scorer, Seen
+from sthog.identity.scoring import Observation, Scorer
 from sthog.learn.fusion import Comparison
 from sthog.local.labels import person_of
 from sthog.wire.packet import Report
@@ -17,7 +17,7 @@ SAME, DIFFERENT = 12, 60  # pairs drawn for each sighting
 class Known(NamedTuple):
     person: str
     visit: str  # sightings of one visit are not paired: they would make the task look too easy
-    seen: Seen
+    seen: Observation
     rivals: frozenset[str] = frozenset()  # visits that an operator has told apart from this one
 
 
@@ -27,11 +27,13 @@ def known_entries(cameras: Mapping[str, Mapping[str, Report]]) -> list[Known]:
         (person_of(entry), camera, report) for camera, entries in cameras.items() for entry, report in entries.items()
     )
     return [
-        Known(person, f"{camera}/{person}", Seen(camera, report)) for person, camera, report in named if report.cues
+        Known(person, f"{camera}/{person}", Observation(camera, report))
+        for person, camera, report in named
+        if report.cues
     ]
 
 
-def once_each(group: Iterable[Known]) -> list[Seen]:
+def once_each(group: Iterable[Known]) -> list[Observation]:
     """The longest sighting of each person at each camera, as the matcher counts them."""
     return list(
         {(k.person, k.seen.camera): k.seen for k in sorted(group, key=lambda k: k.seen.report.clear_s)}.values()

@@ -5,25 +5,25 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 
 from sthog.arrays import Floats
-from sthog.identity.scoring import Scorer, Seen
+from sthog.identity.scoring import Observation, Scorer
 from sthog.learn.fusion import COLUMNS
 from sthog.wire.packet import Report
 
 CHUNK = 256  # of the gallery at a time, to bound the memory
 
 
-def at_camera(camera: str, reports: Mapping[str, Report]) -> list[Seen]:
-    return [Seen(camera, report) for report in reports.values()]
+def at_camera(camera: str, reports: Mapping[str, Report]) -> list[Observation]:
+    return [Observation(camera, report) for report in reports.values()]
 
 
-def centre_on(scorer: Scorer, *cameras: Iterable[Seen]) -> None:
+def centre_on(scorer: Scorer, *cameras: Iterable[Observation]) -> None:
     scorer.reset()
     for camera in cameras:
         for seen in camera:
             scorer.centres.count(seen)
 
 
-def tables(scorer: Scorer, probes: Sequence[Seen], gallery: Sequence[Seen]) -> tuple[Floats, Floats]:
+def tables(scorer: Scorer, probes: Sequence[Observation], gallery: Sequence[Observation]) -> tuple[Floats, Floats]:
     """The cues' own scores, and the evidence that each gives: both probes x gallery x the fusion's columns."""
     scores, shares = np.empty((2, len(probes), len(gallery), len(COLUMNS)), np.float32)
     for start in range(0, len(gallery), CHUNK):

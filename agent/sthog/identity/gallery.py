@@ -6,13 +6,17 @@ from operator import attrgetter
 
 from sthog.identity.index import Index, best
 from sthog.identity.scoring import Kind, Scorer
-from sthog.identity.sighting import Sighting
+from sthog.identity.sighting import Decision, Sighting, Stage
 
-ALIKE, NEARBY, MOST_VIEWS = 8, 5, 3  # the shortlist: by looks, by time and place, and views of one person
-FAR_BEHIND = 0.6  # the likest, in likeness: past this, no time or place can make it up
+# The shortlist, in sightings: by looks, by time and place, and of any one person.
+ALIKE, NEARBY, MOST_VIEWS = 8, 5, 3
+ALIKE_POOL, NEARBY_POOL = 8 * ALIKE, 4 * NEARBY  # what they are picked from, since many may be one person's
+FAR_BEHIND_SIMILARITY = 0.6  # behind the most similar: past this, no time or place can make it up
 NEARBY_S = 30
 RECENT_S = 90
-KEPT_DECODED = 512
+AROUND_VIEWS = 10  # to either side in time
+GOOD_VIEW_S = 3  # of clear view; a longer one adds nothing to a camera's mean
+DECODED_SIGHTINGS = 512
 by_start = attrgetter("start", "id")
 
 
@@ -22,6 +26,7 @@ class Gallery:
         self.scorer = scorer
         self.sightings: dict[str, Sighting] = {}
         self.people: dict[int, list[Sighting]] = {}  # each in order of appearance
+        self.present: collections.Counter[int] = collections.Counter()  # each person's tracks that are not gone
         self.kinds: collections.Counter[Kind] = collections.Counter()
         self._index = Index(scorer.centres)
         self._counted: dict[str, dict[tuple[bool, int], Sighting]] = collections.defaultdict(dict)
@@ -38,6 +43,13 @@ class Gallery:
         self._join(sighting, news=earlier is None or earlier.person != sighting.person)
         self._used([sighting])
 
+    def update(self, sighting: Sighting) -> None:
+        """Add a track's newest report. It keeps what was decided, and reopens a track that had only timed out."""
+        if earlier := self.sightings.get(sighting.id):
+            sighting.decision = earlier.decision
+            sighting.stage = Stage.CLOSED if earlier.report.final else Stage.OPEN
+        self.put(sighting)
+
     def settle(self) -> None:
         """Do now what the next shortlist would have to."""
         self._index.settle()
@@ -49,20 +61,35 @@ class Gallery:
         del self.sightings[sighting.id]
         self._decoded.pop(sighting.id, None)
 
-    def assign(self, sighting: Sighting, person: int | None) -> None:
+    def decide(self, sighting: Sighting, decision: Decision) -> None:
+        if decision.person == sighting.person:
+            sighting.decision = decision
+            return
         self._leave(sighting)
-        sighting.record.person = person
+        sighting.decision = decision
         self._join(sighting, news=True)
+
+    def set_stage(self, sighting: Sighting, stage: Stage) -> None:
+        self._count_presence(sighting, -1)
+        sighting.stage = stage
+        self._count_presence(sighting, 1)
+
+    def _count_presence(self, sighting: Sighting, sign: int) -> None:
+        if sighting.person is not None and sighting.stage is not Stage.GONE:
+            self.present[sighting.person] += sign
+            if not self.present[sighting.person]:
+                del self.present[sighting.person]
 
     def _join(self, sighting: Sighting, *, news: bool) -> None:
         if sighting.person is None:
             return
+        self._count_presence(sighting, 1)
         bisect.insort(self.people.setdefault(sighting.person, []), sighting, key=by_start)
         self._recent[sighting.person] = max(sighting.end, self._recent.pop(sighting.person, 0))
         # A camera's mean counts each person once, or a home's mean would be whoever goes out most.
         counted, key = self._counted[sighting.camera], (sighting.report.colour, sighting.person)
         rival = counted.get(key)
-        if rival is None or rival.report.clear_s < min(sighting.report.clear_s, 3):
+        if rival is None or rival.report.clear_s < min(sighting.report.clear_s, GOOD_VIEW_S):
             if rival:
                 self.scorer.centres.count(rival, -1)
             counted[key] = sighting
@@ -73,6 +100,7 @@ class Gallery:
     def _leave(self, sighting: Sighting) -> None:
         if sighting.person is None:
             return
+        self._count_presence(sighting, -1)
         views = self.people[sighting.person]
         del views[bisect.bisect_left(views, by_start(sighting), key=by_start)]
         if not views:
@@ -91,7 +119,7 @@ class Gallery:
         for sighting in sightings:
             self._decoded[sighting.id] = sighting
             self._decoded.move_to_end(sighting.id)
-        while len(self._decoded) > KEPT_DECODED:
+        while len(self._decoded) > DECODED_SIGHTINGS:
             self._decoded.popitem(last=False)[1].let_go()
 
     def recent_people(self, now: float) -> int:
@@ -103,25 +131,25 @@ class Gallery:
         """The person's other sightings that are nearest in time to the probe."""
         views = self.people.get(person, [])
         place = bisect.bisect_left(views, by_start(probe), key=by_start)
-        return [view for view in views[max(place - 10, 0) : place + 10] if view is not probe]
+        return [view for view in views[max(place - AROUND_VIEWS, 0) : place + AROUND_VIEWS] if view is not probe]
 
     def shortlist(self, probe: Sighting, linked_cameras: list[str] | None) -> list[Sighting]:
         """The sightings most worth scoring in full: the likest of all, the likest nearby, and its own person's."""
-        likeness, rows = self._index.likeness(probe), self._index.sightings
+        similarity, rows = self._index.similarity(probe), self._index.sightings
         nearby = self._index.near(probe, linked_cameras, NEARBY_S)
-        own = [view.row for view in self.around(probe.person, probe)] if probe.person else []
+        own = [self._index.row(view) for view in self.around(probe.person, probe)] if probe.person else []
         chosen: dict[str, Sighting] = {}
         views: collections.Counter[int | None] = collections.Counter()  # the undecided count as one
-        likeness[probe.row] = -1
-        floor = likeness.max() - FAR_BEHIND
+        similarity[self._index.row(probe)] = -1
+        floor = similarity.max() - FAR_BEHIND_SIMILARITY
         for candidates, least, most in (
-            (sorted(own, key=lambda row: -likeness[row]), MOST_VIEWS, MOST_VIEWS),
-            (best(likeness, 8 * ALIKE), ALIKE // 2, ALIKE),
-            (nearby[best(likeness[nearby], 4 * NEARBY)], 0, NEARBY),
+            (sorted(own, key=lambda row: -similarity[row]), MOST_VIEWS, MOST_VIEWS),
+            (best(similarity, ALIKE_POOL), ALIKE // 2, ALIKE),
+            (nearby[best(similarity[nearby], NEARBY_POOL)], 0, NEARBY),
         ):
             before = len(chosen)
             for row in candidates:
-                if len(chosen) - before >= (most if likeness[row] > floor else least):
+                if len(chosen) - before >= (most if similarity[row] > floor else least):
                     break
                 sighting = rows[row]
                 if sighting is not probe and sighting.id not in chosen and views[sighting.person] < MOST_VIEWS:

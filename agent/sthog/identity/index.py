@@ -12,6 +12,8 @@ from sthog.identity.sighting import Sighting
 PART = 256
 WEIGHTS = {"appearance": (1.0, 0.85), "sthog": (0.6, 1.0)}  # in colour and in grey, about as the fusion has them
 WIDTH = PART * len(WEIGHTS)
+FIRST_ROWS = 64
+STALE_PEOPLE_SHARE, STALE_ROWS_SHARE = 1 / 4, 1 / 16  # of a camera's, that may change before it is centred again
 
 
 @cache
@@ -34,17 +36,21 @@ class Index:
     def __init__(self, centres: Centres) -> None:
         self.sightings: list[Sighting] = []
         self._centres = centres
+        self._rows: dict[Sighting, int] = {}
         self._kinds: list[tuple[Kind, ...]] = []
-        self._raw = np.zeros((64, WIDTH), np.float16)
-        self._centred = np.zeros((64, WIDTH), np.float32)
-        self._ends, self._cameras = np.zeros(64), np.zeros(64, np.int32)
+        self._raw = np.zeros((FIRST_ROWS, WIDTH), np.float16)
+        self._centred = np.zeros((FIRST_ROWS, WIDTH), np.float32)
+        self._ends, self._cameras = np.zeros(FIRST_ROWS), np.zeros(FIRST_ROWS, np.int32)
         self._numbers: dict[str, int] = {}
         self._changes: dict[str, int] = {}  # of each camera's mean, since its rows were centred
         self._of_camera: dict[str, set[Sighting]] = collections.defaultdict(set)
         self._uncentred: dict[str, set[Sighting]] = collections.defaultdict(set)
 
+    def row(self, sighting: Sighting) -> int:
+        return self._rows[sighting]
+
     def add(self, sighting: Sighting) -> None:
-        row = sighting.row = len(self.sightings)
+        row = self._rows[sighting] = len(self.sightings)
         if row == len(self._ends):
             for name in ("_raw", "_centred", "_ends", "_cameras"):
                 old = getattr(self, name)
@@ -64,26 +70,26 @@ class Index:
         self._uncentred[sighting.camera].add(sighting)
 
     def remove(self, sighting: Sighting) -> None:
-        last, row = len(self.sightings) - 1, sighting.row
+        last, row = len(self.sightings) - 1, self._rows[sighting]
         for table in (self._raw, self._centred, self._ends, self._cameras):
             table[row], table[last] = table[last], 0
         self.sightings[row], self._kinds[row] = self.sightings[last], self._kinds[last]
-        self.sightings[row].row, sighting.row = row, -1
-        del self.sightings[last], self._kinds[last]
+        self._rows[self.sightings[row]] = row
+        del self._rows[sighting], self.sightings[last], self._kinds[last]
         self._of_camera[sighting.camera].remove(sighting)
         self._uncentred[sighting.camera].discard(sighting)
 
     def mean_changed(self, camera: str, people: int) -> None:
         """A camera's rows are centred again once a quarter of its mean is new, which keeps the cost linear."""
         self._changes[camera] = self._changes.get(camera, 0) + 1
-        if self._changes[camera] > max(people / 4, len(self._of_camera[camera]) / 16):
+        if self._changes[camera] > max(people * STALE_PEOPLE_SHARE, len(self._of_camera[camera]) * STALE_ROWS_SHARE):
             self._changes[camera] = 0
             self._uncentred[camera] |= self._of_camera[camera]
 
     def settle(self) -> None:
         """Centre the rows that wait for it: once, however often their camera's mean has changed meanwhile."""
         while self._uncentred:
-            self._centre([sighting.row for sighting in self._uncentred.popitem()[1]])
+            self._centre([self._rows[sighting] for sighting in self._uncentred.popitem()[1]])
 
     def _centre(self, rows: list[int]) -> None:
         groups: dict[tuple[bool, Kind], list[int]] = {}
@@ -96,10 +102,10 @@ class Index:
                 0 if centre is None else unit(self._raw[where] - sketch(centre, kind)) * WEIGHTS[kind.cue][not colour]
             )
 
-    def likeness(self, probe: Sighting) -> Floats:
-        """To every row."""
+    def similarity(self, probe: Sighting) -> Floats:
+        """The weighted cosines of the probe's sketch with every row's."""
         self.settle()
-        scores: Floats = self._centred[: len(self.sightings)] @ self._centred[probe.row]
+        scores: Floats = self._centred[: len(self.sightings)] @ self._centred[self._rows[probe]]
         return scores
 
     def near(self, probe: Sighting, cameras: list[str] | None, seconds: float) -> Ints:
@@ -117,6 +123,7 @@ def _part(kind: Kind) -> slice:
 
 
 def best(scores: Floats, count: int) -> Ints:
+    """The places of the highest scores, highest first."""
     top: Ints = np.argpartition(scores, -count)[-count:] if len(scores) > count else np.arange(len(scores))
     ordered: Ints = top[np.argsort(-scores[top], kind="stable")]
     return ordered

@@ -20,6 +20,7 @@ SHARED_BY_CAMERA, SHARED_BY_SITE = 0.4, 0.15  # about what strangers score under
 WITHOUT_PRIOR = 4  # people needed before a cue that has no prior can be centred at all
 WALKING = {None, "unknown", "walking"}
 NOT_WALKING = 0.35  # the trust left to the gait cues for someone who runs, waves or stands; a judgement, not fitted
+SMALL_DOUBT, SMALL_PIXELS = 1.5, 50  # the doubt of a person with no height, and the pixels that take 1 from it
 GAIT_COLUMNS = [column for column, score in enumerate(SCORES) if CUE_OF[score] in ("sthog", "gait", "chlac")]
 CUES = make_cues(SCORES)
 
@@ -32,7 +33,7 @@ class Kind(NamedTuple):
     length: int
 
 
-class Seen:
+class Observation:
     """A report at its camera. Its cues are decoded on first use and may be let go again."""
 
     __slots__ = ("_descriptions", "_vectors", "camera", "report")
@@ -83,7 +84,7 @@ class Centres:
         self._people: Counter[tuple[str, bool]] = Counter()
         self._cache: dict[tuple[str, bool, Kind], Floats] = {}
 
-    def count(self, seen: Seen, sign: int = 1) -> None:
+    def count(self, seen: Observation, sign: int = 1) -> None:
         """Count one sighting of a person, or with `sign` -1 take it back."""
         colour = seen.report.colour
         self._people[seen.camera, colour] += sign
@@ -95,7 +96,7 @@ class Centres:
                     (np.add if sign > 0 else np.subtract)(total, vector, out=total)
                     self._sums[camera, colour, kind] = (people + sign, total)
 
-    def unsettled(self, seen: Seen) -> float:
+    def unsettled(self, seen: Observation) -> float:
         """How much of its camera's centre is still the prior's."""
         return 1 - _own_share(self._people[seen.camera, seen.report.colour] * self._by_camera)
 
@@ -103,7 +104,7 @@ class Centres:
         prior = self._priors.get(prior_key(kind.cue, kind.fingerprint, colour))
         return prior if prior is not None and len(prior) == kind.length else None
 
-    def of(self, seen: Seen, kind: Kind) -> Floats | None:
+    def of(self, seen: Observation, kind: Kind) -> Floats | None:
         key = (seen.camera, colour := seen.report.colour, kind)
         if key in self._cache:
             return self._cache[key]
@@ -122,6 +123,8 @@ class Centres:
 
 
 class Scorer:
+    """Turns two observations into each cue's log odds that they show one person."""
+
     def __init__(
         self, calibration: Calibration, choice: Iterable[str] = SCORES, norm: float = 2, *, by_camera: bool = True
     ) -> None:
@@ -133,14 +136,14 @@ class Scorer:
     def reset(self) -> None:
         self.centres = Centres(self.calibration.priors, by_camera=self._by_camera)
 
-    def centred(self, seen: Seen) -> dict[Kind, Description]:
+    def centred(self, seen: Observation) -> dict[Kind, Description]:
         wanted = (
             (kind, d, self.centres.of(seen, kind)) for kind, d in seen.descriptions.items() if kind.cue in self._cues
         )
         # Uncentred, everyone looks alike, and that is worse than no opinion.
         return {kind: Description(d.vector - centre, d.detail) for kind, d, centre in wanted if centre is not None}
 
-    def compare(self, probe: Seen, others: Sequence[Seen]) -> Comparison:
+    def compare(self, probe: Observation, others: Sequence[Observation]) -> Comparison:
         ours, theirs = self.centred(probe), [self.centred(other) for other in others]
         scores = np.full((len(others), len(COLUMNS)), np.nan)
         for kind, description in ours.items():
@@ -171,7 +174,9 @@ class Scorer:
         ]
         return unit(np.sum(parts, 0)) if len(parts) == len(metric) else None
 
-    def evidence(self, probe: Seen, others: Sequence[Seen], comparison: Comparison | None = None) -> Floats:
+    def evidence(
+        self, probe: Observation, others: Sequence[Observation], comparison: Comparison | None = None
+    ) -> Floats:
         """Others x COLUMNS, in natural-log odds; NaN where a cue has no opinion."""
         comparison = self.compare(probe, others) if comparison is None else comparison
         shares = np.where(np.isnan(comparison.scores), np.nan, self.calibration.fusion.evidence(comparison))
@@ -191,7 +196,7 @@ def _doubts(traits: Floats) -> tuple[Floats, Floats]:
     headings = traits[:, 3:] / (traits[:, 3:].sum(1, keepdims=True) + 1e-9)
     turned = np.abs(headings[1:] - headings[0]).sum(1) / 2 * moving
     return np.column_stack(
-        [1 / (1 + seconds**2), (1.5 - pixels / 50).clip(0), turned, 1 - moving.clip(max=1)]
+        [1 / (1 + seconds**2), (SMALL_DOUBT - pixels / SMALL_PIXELS).clip(0), turned, 1 - moving.clip(max=1)]
     ), 1 - colour
 
 

@@ -26,7 +26,7 @@ from sthog.local.film import Reel
 from sthog.local.tracks import BoxLog
 from sthog.matcher.core import Matcher, Settings
 from sthog.matcher.daemon import MatcherService
-from sthog.store.database import open_database
+from sthog.store.opening import open_database
 from sthog.store.site import Store
 from sthog.video.address import Address
 from sthog.video.frame import Frame

@@ -13,13 +13,12 @@ from typing import Any
 
 import msgspec
 
-from sthog.errors import UserError
 from sthog.matcher.core import Matcher
 from sthog.matcher.intake import Intake
-from sthog.matcher.publisher import Publisher, settle
+from sthog.matcher.publisher import Publisher
 from sthog.matcher.relay import Relay
 from sthog.matcher.roster import Roster
-from sthog.matcher.shares import Team
+from sthog.matcher.shares import CameraShares
 from sthog.service import Every
 from sthog.store.collect import collecting
 from sthog.store.database import StoreError
@@ -31,12 +30,16 @@ from sthog.wire.replies import Ack, MatcherHealth, Ping, Reply, boot_text
 from sthog.wire.topics import Topics
 
 log = logging.getLogger(__name__)
-BATCH = 16
+BATCH = 16  # packets in one transaction
+MOST_NEWS, IDLE_S = 5000, 0.1  # read from the link in one turn, and how long to wait for any
+ANSWER_S = 30  # for a request from another thread
+FAREWELL_S, FILES_FAREWELL_S = 2, 30  # for the last events to leave
+CHORES_S, EXPIRY_S, HEALTH_S = 1, 10, 10
 TURN_S, PAUSE_S, RETRY_S = 0.035, 0.012, 1.0
 
 
 class MatcherService:
-    """With `files`, those cameras are recordings from `start` on, and time is theirs."""
+    """The daemon. With `files`, those cameras are recordings from `start` on, and time is theirs."""
 
     def __init__(
         self,
@@ -51,21 +54,26 @@ class MatcherService:
         self.counts: collections.Counter[str] = collections.Counter()
         self.health = MatcherHealth(state="ok")
         self.ready = threading.Event()
-        self._intake, self._team, self._files, self._relay = Intake(files, start), Team(self.store), bool(files), relay
+        self._intake, self._shares, self._files, self._relay = (
+            Intake(files, start),
+            CameraShares(self.store),
+            bool(files),
+            relay,
+        )
         self._intake.stored_offsets = matcher.offsets
         self._origin, self._settled = self.store.steady_start() - time.monotonic(), start
         self._fixed = [topics.camera("+", "status"), topics.camera("+", "health"), topics.matcher("status")]
-        self._shares: object = None
+        self._subscribed_for: object = None
         self.link = Link(broker, [*self._fixed, topics.camera("+", "packets")], topics.matcher("status"))
-        self._publishers = [
-            Publisher(self.link, lambda kind, body: [(topics.event(kind), body)]),
-            *([relay.publisher] if relay else []),
-        ]
+        unsent = self.store.unsent
+        self._publishers = [Publisher("site", self.link, unsent, lambda kind, body: [(topics.event(kind), body)])]
+        if relay:
+            self._publishers.append(Publisher("relay", relay.link, unsent, relay.messages))
         self._requests: queue.SimpleQueue[tuple[Callable[[], Any], Future[Any]]] = queue.SimpleQueue()
         self._store_problem: str | None = None
         self._days: int | None = None
         self._retry_at, self._turned, self._collecting, self._backlog = 0.0, 0.0, False, False
-        self._chores, self._expiry, self._report = Every(1), Every(10), Every(10)
+        self._chores, self._expiry, self._report = Every(CHORES_S), Every(EXPIRY_S), Every(HEALTH_S)
 
     def now(self) -> float:
         return self._settled if self._files else self._origin + time.monotonic()
@@ -77,7 +85,7 @@ class MatcherService:
         """From another thread: have the loop do this between two transactions."""
         self._requests.put((work, future := Future[Any]()))
         try:
-            return future.result(30)
+            return future.result(ANSWER_S)
         except TimeoutError:
             future.cancel()
             raise StoreError(self._store_problem or "the matcher is too busy to answer") from None
@@ -87,19 +95,20 @@ class MatcherService:
             while not stop.is_set():
                 self._turn()
                 progress()
-            deadline = time.monotonic() + (30 if self._files else 2)
+            deadline = time.monotonic() + (FILES_FAREWELL_S if self._files else FAREWELL_S)
             while not all(p.idle for p in self._publishers) and self.link.connected and time.monotonic() < deadline:
                 self._turn()
             with contextlib.suppress(StoreError):
-                settle(self.store, self._publishers, 0)
-                self._team.leave()
+                for publisher in self._publishers:
+                    publisher.settle(0)
+                self.store.end_lease()
 
     def _turn(self) -> None:
         # A pause lets paho's thread read undisturbed, and lets one commit serve several packets.
         if not self._backlog:
             time.sleep(max(self._turned + TURN_S - time.monotonic(), PAUSE_S))
         self._turned = time.monotonic()
-        for news in self.link.news(0 if self._backlog or len(self._intake) else 0.1, most=5000):
+        for news in self.link.news(0 if self._backlog or len(self._intake) else IDLE_S, MOST_NEWS):
             if isinstance(news, Message):
                 self._read(news)
             elif isinstance(news, Delivered):
@@ -109,7 +118,7 @@ class MatcherService:
                 self._report.hurry()
                 self.ready.set()
         if self._relay:
-            self._relay.turn(self.roster, self.health)
+            self._relay.turn(self._publishers[1], self.roster, self.health)
         chores, self._backlog = self._chores(), False
         if time.monotonic() >= self._retry_at:
             try:
@@ -151,18 +160,17 @@ class MatcherService:
         self._reply(camera, Ping(boot_text(boot), self.now(), problem, time.time(), self.roster.usual_fingerprints))
 
     def _reply(self, camera: str, reply: Reply) -> None:
-        self.link.publish(
-            self.topics.camera(camera, "acks"), msgspec.json.encode(reply), qos=0
-        )  # if lost, it is asked for again
+        # At QoS 0: if it is lost, it is asked for again.
+        self.link.publish(self.topics.camera(camera, "acks"), msgspec.json.encode(reply), qos=0)
 
     def _use_store(self, *, chores: bool) -> None:
         arrivals, settled = self._intake.ready(self.now(), BATCH), self._intake.settled(self.now())
         if self._files:  # a recording's time stops with its last packet
             settled = self._settled = max([self._settled, *(arrival.time for arrival in arrivals)])
-        if arrivals or (chores and (self._intake.measured or self.matcher.has_timers(settled))):
+        if arrivals or (chores and (self._intake.measured or self.matcher.identifier.has_timers(settled))):
             refusals = self.matcher.process(arrivals, settled, self.skew(), self._intake.measured)
             self._intake.measured, self._store_problem, self._backlog = {}, None, len(arrivals) == BATCH
-            self._flag_events()
+            self._wake_publishers()
             for arrival, refusal in zip(arrivals, refusals, strict=True):
                 self._acknowledge(arrival.camera, (arrival.boot, arrival.sequence), refusal)
         while not self._requests.empty():
@@ -170,31 +178,34 @@ class MatcherService:
             try:
                 if future.set_running_or_notify_cancel():
                     future.set_result(work())
-            except UserError as error:
+            except Exception as error:  # it is the asker's to report, and must not stop the site
                 future.set_exception(error)
-            self._flag_events()
+            self._wake_publishers()
             self.matcher.catch_up()
         for publisher in self._publishers:
-            publisher.send(self.store)
+            publisher.send()
         if chores:
             self._do_chores()
 
-    def _flag_events(self) -> None:
+    def _wake_publishers(self) -> None:
         for publisher in self._publishers:
-            publisher.behind = True
+            publisher.wake()
 
     def _do_chores(self) -> None:
-        self._team.renew(able=self.link.connected)
+        self._shares.renew(able=self.link.connected)
         self.matcher.catch_up()
-        settle(self.store, self._publishers)
-        if self.link.connected and self.store.adopt_events(self._team.members):
+        for publisher in self._publishers:
+            publisher.settle()
+        if self.link.connected and self.store.unsent.adopt(self._shares.members):
             for publisher in self._publishers:
                 publisher.rewind()
-        if (shares := (self._team.members, len(self.roster.cameras), len(self.matcher.offsets))) != self._shares:
-            self._shares = shares
+        if (
+            sharing := (self._shares.members, len(self.roster.cameras), len(self.matcher.offsets))
+        ) != self._subscribed_for:
+            self._subscribed_for = sharing
             # A clustered broker can lose a camera's status on the way to us, so those in the store count too.
             known = self.roster.cameras.keys() | {key.rpartition("/")[0] for key in self.matcher.offsets}
-            cameras = filter(self._team.serves, known) if len(self._team.members) > 1 else ["+"]
+            cameras = filter(self._shares.serves, known) if len(self._shares.members) > 1 else ["+"]
             # Agents resend what is lost, and a clustered broker pays dearly for each subscription at QoS 1.
             self.link.subscribe([*self._fixed, *(self.topics.camera(camera, "packets") for camera in cameras)], qos=0)
         if self._expiry():
@@ -220,7 +231,7 @@ class MatcherService:
                 state="degraded" if problems else "ok",
                 problems=problems,
                 sightings=len(self.matcher.gallery.sightings),
-                people_present=self.matcher.people_present(),
+                people_present=len(self.matcher.gallery.present),
                 packets_stored=self.counts["stored"],
                 packets_refused=self.counts["refused"],
                 packets_late=self.matcher.late_packets,

@@ -14,13 +14,17 @@ from sthog.wire.topics import checked_name
 log = logging.getLogger(__name__)
 LONGEST_WAIT_S = 1.0
 SILENT_S = 3.0  # a camera that has not ticked for this long is not waited for
-PING_S = 20.0
+PING_S, URGENT_PING_S = 20.0, 1.0
+ROUND_TRIP_SLACK_S = 0.2  # a round trip counts if it takes at most this more than twice the last
+LONGEST_RETURN_S = 0.05  # of a round trip, that the tick's way back is taken to be
+STORED_DRIFT_S = 0.25  # an offset is stored again once it is this far off
+TWIN_OVERLAP_S = 0.5
 MOST_HELD = 20_000
 MOST_BOOTS = 64  # of one camera, in memory
 
 
 class Arrival(NamedTuple):
-    """Sorts into capture order."""
+    """A report on the site's clock. Arrivals sort into capture order."""
 
     time: float
     camera: str
@@ -50,7 +54,7 @@ class Camera:
 
 
 class Intake:
-    """With `files`, the cameras are recordings that all begin at `start`, and each is waited for without limit."""
+    """Holds packets back. With `files`, the cameras are recordings from `start`, waited for without limit."""
 
     def __init__(self, files: Collection[str] = (), start: float = 0) -> None:
         self.cameras = {name: Camera() for name in files}
@@ -105,12 +109,12 @@ class Intake:
         tick = packet.body
         assert isinstance(tick, Tick)
         if not self._files:
-            if tick.echo is not None and 0 <= now - tick.echo <= 2 * boot.round_trip + 0.2:
+            if tick.echo is not None and 0 <= now - tick.echo <= 2 * boot.round_trip + ROUND_TRIP_SLACK_S:
                 first, boot.round_trip = math.isinf(boot.round_trip), now - tick.echo
                 # The agent stamps the tick as it sends it, but may have left the ping waiting for a frame.
-                offset = now - min(boot.round_trip / 2, 0.05) - tick.time
+                offset = now - min(boot.round_trip / 2, LONGEST_RETURN_S) - tick.time
                 key = f"{tick.camera}/{boot_text(packet.boot)}"
-                if first or abs(offset - self.stored_offsets.get(key, offset)) > 0.25:
+                if first or abs(offset - self.stored_offsets.get(key, offset)) > STORED_DRIFT_S:
                     self.measured[key] = self.stored_offsets[key] = offset
                 boot.offset = offset
             elif tick.echo is not None:
@@ -118,7 +122,7 @@ class Intake:
             self._look_for_twin(camera, boot, tick.camera, now)
         if packet.sequence <= boot.highest and now >= boot.twin_until:
             camera.until, camera.heard, self._waited_for[tick.camera] = tick.until + boot.offset, now, camera
-        due = now - boot.pinged >= (1 if math.isinf(boot.round_trip) or now < boot.twin_until else PING_S)
+        due = now - boot.pinged >= (URGENT_PING_S if math.isinf(boot.round_trip) or now < boot.twin_until else PING_S)
         if due and not self._files:
             boot.pinged = now
         return due and not self._files
@@ -127,7 +131,11 @@ class Intake:
         """An older boot that still ticks well after a newer one began is another box with the same name."""
         boot.first_tick, boot.last_tick = boot.first_tick or now, now
         for other in camera.boots.values():
-            if other.first_tick and boot.first_tick < other.first_tick < now - 0.5 and now - other.last_tick < SILENT_S:
+            if (
+                other.first_tick
+                and boot.first_tick < other.first_tick < now - TWIN_OVERLAP_S
+                and now - other.last_tick < SILENT_S
+            ):
                 if now >= other.twin_until:
                     log.error("%s", self.twin_problem(name))
                 other.twin_until = now + SILENT_S

@@ -2,21 +2,13 @@
 
 import tomllib
 from pathlib import Path
-from typing import Annotated
 
 import msgspec
-from msgspec import Meta, Struct
+from msgspec import Struct
 
 from sthog.errors import UserError
+from sthog.identity.topology import GivenLink
 from sthog.wire.topics import checked_name
-
-Seconds = Annotated[float, Meta(ge=0, le=86400)]
-
-
-class GivenLink(Struct, forbid_unknown_fields=True):
-    between: tuple[str, str]
-    seconds: tuple[Seconds, Seconds] | None = None  # the quickest and the slowest usual walk
-    overlap: bool = False
 
 
 class LinksFile(Struct, forbid_unknown_fields=True):

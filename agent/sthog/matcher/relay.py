@@ -14,14 +14,13 @@ from sthog.wire.topics import Topics
 
 
 class Relay:
-    """It never subscribes to packets, so no description can pass through it."""
+    """The second connection. It never subscribes to packets, so no description can pass through it."""
 
     def __init__(self, broker: Broker, topics: Topics, *, separate: bool, discovery: bool) -> None:
         self._topics, self._separate, self._discovery = topics, separate, discovery
         self.link = Link(
             broker, [home_assistant.BIRTH_TOPIC] if discovery else [], topics.matcher("status") if separate else None
         )
-        self.publisher = Publisher(self.link, self._messages)
         self._announced: set[str] | None = None
 
     def __enter__(self) -> Self:
@@ -31,7 +30,8 @@ class Relay:
     def __exit__(self, *failure: object) -> None:
         self.link.__exit__(*failure)
 
-    def _messages(self, kind: str, body: str) -> list[tuple[str, bytes | str]]:
+    def messages(self, kind: str, body: str) -> list[tuple[str, bytes | str]]:
+        """The topics and payloads for an event's type and JSON."""
         messages: list[tuple[str, bytes | str]] = [(self._topics.event(kind), body)] if self._separate else []
         if self._discovery:  # an event entity listens on one topic, and wants the type under its own key
             event = msgspec.json.decode(body)
@@ -44,12 +44,12 @@ class Relay:
         if self._separate:
             self.link.publish(message.topic, message.payload, retain=True)
 
-    def turn(self, roster: Roster, health: MatcherHealth) -> None:
+    def turn(self, publisher: Publisher, roster: Roster, health: MatcherHealth) -> None:
         for news in self.link.news():
             if isinstance(news, Delivered):
-                self.publisher.delivered(news.mid)
+                publisher.delivered(news.mid)
             elif isinstance(news, Connected):
-                self.publisher.connected()
+                publisher.connected()
                 self._announced = None
             elif news.payload == b"online":
                 self._announced = None

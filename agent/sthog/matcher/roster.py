@@ -11,12 +11,14 @@ from sthog.wire.replies import CameraHealth
 from sthog.wire.topics import checked_name
 
 MOST_CAMERAS = 20_000
-LONGEST_HEALTH = 8192
+LONGEST_HEALTH_BYTES = 8192
+Status = Literal["online", "stopped", "offline"]
+STATUSES: dict[bytes, Status] = {b"online": "online", b"stopped": "stopped"}
 
 
 class CameraState(Struct):
     name: str
-    status: Literal["online", "stopped", "offline"] = "offline"
+    status: Status = "offline"
     health: CameraHealth | None = None
 
 
@@ -30,12 +32,10 @@ class Roster:
             self.cameras.pop(camera, None)
             return
         with contextlib.suppress(ValueError, msgspec.DecodeError):
-            if len(self.cameras) < MOST_CAMERAS and len(payload) <= LONGEST_HEALTH:
+            if len(self.cameras) < MOST_CAMERAS and len(payload) <= LONGEST_HEALTH_BYTES:
                 state = self.cameras.get(camera) or self.cameras.setdefault(camera, CameraState(checked_name(camera)))
                 if leaf == "status":
-                    state.status = (
-                        "online" if payload == b"online" else "stopped" if payload == b"stopped" else "offline"
-                    )
+                    state.status = STATUSES.get(payload, "offline")
                 else:
                     before, state.health = state.health, msgspec.json.decode(payload, type=CameraHealth)
                     if not before or before.fingerprints != state.health.fingerprints:

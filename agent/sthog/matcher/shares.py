@@ -7,28 +7,19 @@ from sthog.store.site import Store
 LEASE_S = 3.0
 
 
-class Team:
+class CameraShares:
+    """The living matchers, and which of them serves each camera."""
+
     def __init__(self, store: Store) -> None:
         self._store = store
         self.members = [store.id]
 
     def renew(self, *, able: bool) -> None:
-        """Say that we can serve, if we can, and learn who else does, all on the database's clock."""
-        database, me = self._store.database, self._store.id
-        if database.shared and able:
-            now = database.now()
-            database.run(
-                "INSERT INTO matchers VALUES (?, ?) ON CONFLICT (id) DO UPDATE SET heard = excluded.heard", me, now
-            )
-            database.run("DELETE FROM matchers WHERE heard < ?", now - LEASE_S)
-            self.members = sorted({me, *(member for (member,) in database.run("SELECT id FROM matchers"))})
-
-    def leave(self) -> None:
-        self._store.database.run("DELETE FROM matchers WHERE id = ?", self._store.id)
+        """Say that we can serve, if we can, and learn who else does."""
+        if self._store.database.shared and able:
+            self.members = self._store.renew_lease(LEASE_S)
 
     def serves(self, camera: str) -> bool:
         """Rendezvous hashing: a matcher that comes or goes moves only its own share."""
-        return (
-            max(self.members, key=lambda member: hashlib.sha256(f"{member}{camera}".encode()).digest())
-            == self._store.id
-        )
+        owner = max(self.members, key=lambda member: hashlib.sha256(f"{member}{camera}".encode()).digest())
+        return owner == self._store.id

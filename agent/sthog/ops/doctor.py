@@ -14,37 +14,41 @@ from sthog.video.view import View
 from sthog.wire import packet
 from sthog.wire.broker import Broker
 from sthog.wire.certificates import expiry_problems
-from sthog.wire.link import Link, Message
+from sthog.wire.link import Fault, Link, Message
 from sthog.wire.replies import Ping, Reply, boot_text
 from sthog.wire.topics import Topics
 
 WAIT_S = 4.0
-REMEDIES = {  # by a piece of the problem's text
+SOURCE_REMEDIES = {  # by a piece of the problem's text
     "user or password": "Put the user in STHOG_SOURCE_USER and the password in the bundle's file source-password.",
     "missing or in use": "Stop the agent, which holds the camera, or check the ribbon cable.",
     "busy": "Stop the agent, which holds the camera.",
-    "mismatch": "Use a name that was given to `sthog site init --host`, or add it with `sthog site renew --host`.",
-    "has expired": "Check this box's date; if it is right, run `sthog site renew`.",
-    "not trusted": "The CA here is not the one that signed the broker's certificate: copy this site's bundle again.",
-    "refuses this client": "Check the broker's user and password.",
-    "hangs up": "Use mqtts:// and this camera's own bundle. If it was revoked, add the camera again.",
-    "cannot reach": "Check that Mosquitto runs, and STHOG_BROKER's host and port.",
 }
-
-
-def _failure(subject: str, problem: str, otherwise: str) -> Finding:
-    return Finding(
-        subject, "fail", problem, next((remedy for sign, remedy in REMEDIES.items() if sign in problem), otherwise)
-    )
+CHECK_BROKER = "Check that Mosquitto runs, and STHOG_BROKER's host and port."
+LINK_REMEDIES = {  # the subject, and what to do
+    Fault.UNREACHABLE: ("broker", CHECK_BROKER),
+    Fault.LOST: ("broker", CHECK_BROKER),
+    Fault.REFUSED: ("broker", "Check the broker's user and password."),
+    Fault.HANGS_UP: ("TLS", "Use mqtts:// and this camera's own bundle. If it was revoked, add the camera again."),
+    Fault.UNTRUSTED: (
+        "TLS",
+        "The CA here is not the one that signed the broker's certificate: copy this site's bundle again.",
+    ),
+    Fault.EXPIRED: ("TLS", "Check this box's date; if it is right, run `sthog site renew`."),
+    Fault.WRONG_NAME: (
+        "TLS",
+        "Use a name that was given to `sthog site init --host`, or add it with `sthog site renew --host`.",
+    ),
+}
 
 
 def check_camera(camera: tuple[Address, View, Capture], agent: Agent, seconds: float) -> Iterator[Finding]:
     try:
         found = survey(camera, agent, seconds)
     except UserError as error:
-        yield _failure(
-            "source", str(error), "Check STHOG_SOURCE, and that the camera is on and reachable from this box."
-        )
+        remedies = (remedy for sign, remedy in SOURCE_REMEDIES.items() if sign in str(error))
+        otherwise = "Check STHOG_SOURCE, and that the camera is on and reachable from this box."
+        yield Finding("source", "fail", str(error), next(remedies, otherwise))
         return
     assert found.best
     width, height = found.best[0].size
@@ -59,8 +63,9 @@ def check_link(broker: Broker, topics: Topics, camera: str, fingerprints: Mappin
     packets, acks, status = topics.camera(camera, "packets"), topics.camera(camera, "acks"), topics.matcher("status")
     with Link(broker, [acks, status, packets]) as link:
         link.tried.wait(2 * WAIT_S)
-        if link.problem:
-            yield _failure("TLS" if "certificate" in link.problem else "broker", link.problem, REMEDIES["cannot reach"])
+        if link.fault and link.problem:
+            subject, remedy = LINK_REMEDIES[link.fault]
+            yield Finding(subject, "fail", link.problem, remedy)
             return
         yield Finding("broker", "ok", f"connected to {broker}")
         if broker.tls:

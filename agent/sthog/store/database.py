@@ -1,4 +1,4 @@
-"""SQLite and PostgreSQL behind the few calls that the store needs, and the schema that they share."""
+"""SQLite and PostgreSQL behind the few calls that the store needs."""
 
 import contextlib
 import os
@@ -10,34 +10,7 @@ from typing import Any
 from sthog.errors import UserError
 from sthog.wire.broker import is_loopback
 
-# Each entry takes the schema one version up. Released entries never change.
-MIGRATIONS = [
-    [
-        "CREATE TABLE site (name TEXT, revision BIGINT, epoch BIGINT, person BIGINT, event BIGINT,"
-        " time {real}, skew {real})",
-        "INSERT INTO site VALUES (NULL, 0, 0, 0, 0, 0, 0)",
-        "CREATE TABLE records (kind TEXT, key TEXT, revision BIGINT, time {real}, body {blob},"
-        " PRIMARY KEY (kind, key))",
-        "CREATE INDEX records_by_revision ON records (revision)",
-        "CREATE INDEX records_by_time ON records (kind, time)",
-        "CREATE TABLE packets (boot BIGINT, sequence BIGINT, time {real}, PRIMARY KEY (boot, sequence))",
-        "CREATE INDEX packets_by_time ON packets (time)",
-        "CREATE TABLE events (number BIGINT PRIMARY KEY, id TEXT UNIQUE, type TEXT, track TEXT, camera TEXT,"
-        " person BIGINT, time {real}, body TEXT, sender TEXT)",
-        "CREATE INDEX events_by_time ON events (time)",
-        "CREATE INDEX events_by_track ON events (track)",
-        "CREATE INDEX events_by_person ON events (person, number)",
-        "CREATE INDEX events_by_camera ON events (camera, number)",
-        "CREATE INDEX events_unsent ON events (sender, number) WHERE sender IS NOT NULL",
-        "CREATE TABLE visits (track TEXT PRIMARY KEY, person BIGINT, camera TEXT, time {real}, began {real},"
-        " ended {real}, origin TEXT, transit {real}, probability {real}, cues TEXT)",
-        "CREATE INDEX visits_by_person ON visits (person, began)",
-        "CREATE INDEX visits_by_time ON visits (time)",
-        "CREATE INDEX visits_by_link ON visits (origin, camera, transit) WHERE origin IS NOT NULL",
-        "CREATE TABLE matchers (id TEXT PRIMARY KEY, heard {real})",
-    ],
-]
-TABLES = ("site", "records", "packets", "events", "visits")
+IN_MEMORY = ":memory:"
 Row = tuple[Any, ...]
 
 
@@ -46,12 +19,14 @@ class StoreError(UserError):
 
 
 class Database:
+    """One connection. Statements mark their values with `?`."""
+
     shared = False  # whether several matchers may use it
     name: str  # safe to show
     location: str  # may hold a password
     _connection: Any
     _errors: type[Exception]
-    _types: dict[str, str]
+    types: dict[str, str]
 
     def run(self, sql: str, *values: object) -> list[Row]:
         with self._named_errors():
@@ -62,6 +37,10 @@ class Database:
         if rows:
             with self._named_errors():
                 self._connection.cursor().executemany(self._dialect(sql), rows)
+
+    def insert(self, table: str, rows: Sequence[Row]) -> None:
+        if rows:
+            self.run_many(f"INSERT INTO {table} VALUES ({', '.join('?' * len(rows[0]))})", rows)
 
     def _dialect(self, sql: str) -> str:
         return sql
@@ -95,35 +74,23 @@ class Database:
         """Remove the bytes of deleted rows from the files. False if it has to be tried again."""
         raise NotImplementedError
 
-    def migrate(self) -> None:
-        with self.transaction():
-            self.run("CREATE TABLE IF NOT EXISTS schema_version (version BIGINT)")
-            version = self.run("SELECT COALESCE(MAX(version), 0) FROM schema_version")[0][0]
-            if version > len(MIGRATIONS):
-                raise UserError(f"the store {self.name} was written by a newer release of sthog: upgrade")
-            for number, statements in enumerate(MIGRATIONS[version:], version + 1):
-                for statement in statements:
-                    self.run(statement.format(**self._types))
-                self.run("INSERT INTO schema_version VALUES (?)", number)
-
     def close(self) -> None:
         self._connection.close()
 
 
 class Sqlite(Database):
     def __init__(self, path: Path) -> None:
-        self.name, self._errors, self._types = str(path), sqlite3.Error, {"real": "REAL", "blob": "BLOB"}
+        self.name, self._errors, self.types = str(path), sqlite3.Error, {"real": "REAL", "blob": "BLOB"}
         try:
             path.parent.mkdir(0o700, parents=True, exist_ok=True)
-            if (
-                not path.exists() and str(path) != ":memory:"
-            ):  # closing any descriptor of an open database would drop SQLite's locks
+            # Closing any descriptor of an open database would drop SQLite's locks.
+            if not path.exists() and str(path) != IN_MEMORY:
                 os.close(os.open(path, os.O_CREAT, 0o600))
         except OSError as error:
             raise UserError(f"cannot keep a store at {path}: {error.strerror}") from None
         with self._named_errors():
             self._connection = sqlite3.connect(path, timeout=5, isolation_level=None, check_same_thread=False)
-        for pragma in ("journal_mode = WAL", "synchronous = FULL", "secure_delete = ON"):
+        for pragma in ("journal_mode = WAL", "synchronous = FULL", "secure_delete = ON", "foreign_keys = ON"):
             self.run(f"PRAGMA {pragma}")
 
     def _begin(self) -> None:
@@ -146,7 +113,7 @@ class Postgres(Database):
         except ImportError:
             raise UserError("a PostgreSQL store needs the extra named postgres: pip install '.[postgres]'") from None
         self._library, self._url, self._errors = psycopg, url, psycopg.Error
-        self._types = {"real": "DOUBLE PRECISION", "blob": "BYTEA"}
+        self.types = {"real": "DOUBLE PRECISION", "blob": "BYTEA"}
         try:
             parts = psycopg.conninfo.conninfo_to_dict(url)
         except psycopg.Error:
@@ -194,17 +161,3 @@ class Postgres(Database):
 
     def scrub(self) -> bool:
         return True  # autovacuum reclaims the rows; docs/privacy.md says what that leaves
-
-
-def open_database(location: str, *, create: bool = True) -> Database:
-    if location.startswith(("postgresql://", "postgres://")):
-        database: Database = Postgres(location)
-    elif "://" in location:
-        raise UserError("the store must be a file or a postgresql:// URL")
-    elif not create and not Path(location).is_file():
-        raise UserError(f"there is no store at {location}")
-    else:
-        database = Sqlite(Path(location))
-    database.location = location
-    database.migrate()
-    return database

@@ -1,10 +1,8 @@
 """Read-only questions about what has happened, for the page and its API."""
 
-import csv
-import io
 import json
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,11 +10,15 @@ from sthog.store.database import Database, Row
 from sthog.wire.events import moment
 
 END = 2**62
-BUSIEST = 300  # links whose usual walk is worked out
+BUSIEST_LINKS = 300  # whose usual walk is worked out
+PAGE_PEOPLE = 1000
+VISITS = "SELECT person, camera, began, ended, origin, transit, probability, cues, tracks FROM visits"
 
 
 @dataclass
 class Visit:
+    """One person's stay at one camera. `track`, `probability` and `cues` are its first track's."""
+
     track: str
     person: int | None
     camera: str
@@ -26,21 +28,13 @@ class Visit:
     transit_s: float | None
     probability: float
     cues: dict[str, float]
+    tracks: list[str]
 
     @classmethod
     def of(cls, row: Row) -> "Visit":
-        track, person, camera, _, began, ended, origin, transit, probability, cues = row
-        return cls(
-            track,
-            person,
-            camera,
-            moment(began),
-            moment(ended),
-            origin,
-            transit,
-            round(probability, 3),
-            json.loads(cues),
-        )
+        person, camera, began, ended, origin, transit, probability, cues, ids = row
+        tracks, times, sure = json.loads(ids), (moment(began), moment(ended)), round(probability, 3)
+        return cls(tracks[0], person, camera, *times, origin, transit, sure, json.loads(cues), tracks)
 
 
 @dataclass
@@ -54,6 +48,8 @@ class Person:
 
 @dataclass
 class Traffic:
+    """The walks from one camera to another."""
+
     origin: str
     camera: str
     count: int
@@ -86,7 +82,7 @@ class History:
         return [Person(row[0], row[1], row[2], moment(row[3]), moment(row[4])) for row in self._run(sql, before, limit)]
 
     def journey(self, person: int, skip: int, limit: int) -> list[Visit]:
-        sql = "SELECT * FROM visits WHERE person = ? ORDER BY began DESC, track LIMIT ? OFFSET ?"
+        sql = f"{VISITS} WHERE person = ? ORDER BY place DESC LIMIT ? OFFSET ?"
         return list(map(Visit.of, self._run(sql, person, limit, skip)))
 
     def traffic(self) -> list[Traffic]:
@@ -97,7 +93,7 @@ class History:
         links = [
             Traffic(origin, camera, count, None) for origin, camera, count in sorted(counts, key=lambda row: -row[2])
         ]
-        for link in links[:BUSIEST]:
+        for link in links[:BUSIEST_LINKS]:
             link.median_transit_s = next(
                 (row[0] for row in self._run(middle, link.origin, link.camera, link.count // 2)), None
             )
@@ -107,25 +103,8 @@ class History:
         """By person and time, a thousand people at a time, so that no long read holds up an erasure."""
         last = 0
         while first := self._run("SELECT MIN(person) FROM visits WHERE person > ?", last)[0][0]:
-            last = first + 999
+            last = first + PAGE_PEOPLE - 1
             yield from map(
                 Visit.of,
-                self._run("SELECT * FROM visits WHERE person BETWEEN ? AND ? ORDER BY person, began", first, last),
+                self._run(f"{VISITS} WHERE person BETWEEN ? AND ? ORDER BY person, place", first, last),
             )
-
-
-def as_csv(heading: Iterable[str], rows: Iterable[Iterable[object]]) -> Iterator[str]:
-    """With a byte-order mark, or Excel garbles names; and with no cell that a spreadsheet would run."""
-    buffer = io.StringIO()
-    buffer.write("\ufeff")
-    writer = csv.writer(buffer)
-    writer.writerow(heading)
-    for row in rows:
-        writer.writerow(
-            f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) else cell for cell in row
-        )
-        if buffer.tell() > 1 << 16:
-            yield buffer.getvalue()
-            buffer.seek(0)
-            buffer.truncate()
-    yield buffer.getvalue()

@@ -10,7 +10,9 @@ from typing import Literal
 import msgspec
 
 from sthog.errors import UserError
-from sthog.store.database import TABLES, Database, Row
+from sthog.store.database import Database, Row
+from sthog.store.unsent import Unsent
+from sthog.store.visits import Track, delete_tracks, put_tracks
 from sthog.wire.events import Event
 
 Kind = Literal["sighting", "transit", "boot", "forgotten", "setting"]
@@ -30,11 +32,13 @@ class Site:
 
 
 class Store:
+    """One site's records, packet ids, events and tracks, as one matcher uses them."""
+
     def __init__(self, database: Database) -> None:
         self.database, self.id = database, secrets.token_hex(8)
-        self.site = self.read_site()
-        self._records: dict[tuple[str, str], Row] = {}
-        self._visits: dict[str, Row] = {}
+        self.site, self.unsent = self.read_site(), Unsent(database, self.id)
+        self._records: dict[tuple[str, str], Row | None] = {}  # None is to be dropped
+        self._tracks: dict[str, Track] = {}
         self._events: list[Row] = []
         self._packets: list[Row] = []
         self._unscrubbed = True
@@ -55,7 +59,7 @@ class Store:
     @contextlib.contextmanager
     def transaction(self) -> Iterator[None]:
         """Writes are gathered and made together at the end."""
-        self._records, self._visits, self._events, self._packets = {}, {}, [], []
+        self._records, self._tracks, self._events, self._packets = {}, {}, [], []
         with self.database.transaction():
             site = self.site = self.read_site()
             site.revision += 1
@@ -67,20 +71,18 @@ class Store:
             )
 
     def _flush(self) -> None:
-        run_many = self.database.run_many
-        run_many(
+        database, records = self.database, self._records.items()
+        database.run_many("DELETE FROM records WHERE kind = ? AND key = ?", [key for key, row in records if not row])
+        database.run_many(
             "INSERT INTO records VALUES (?, ?, ?, ?, ?) ON CONFLICT (kind, key)"
             " DO UPDATE SET revision = excluded.revision, time = excluded.time, body = excluded.body",
-            [(*key, self.site.revision, when, _packed(body)) for key, (when, body) in self._records.items()],
+            [(*key, self.site.revision, row[0], _packed(row[1])) for key, row in records if row],
         )
-        run_many("INSERT INTO packets VALUES (?, ?, ?)", self._packets)
-        run_many("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO NOTHING", self._events)
-        changes = ("person", "time", "ended", "origin", "transit", "probability", "cues")
-        run_many(
-            "INSERT INTO visits VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (track) DO UPDATE SET "
-            + ", ".join(f"{column} = excluded.{column}" for column in changes),
-            list(self._visits.values()),
-        )
+        database.insert("packets", self._packets)
+        # A track that outlives its description starts counting its events again, and an id must stay one event's.
+        sql = "INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO NOTHING RETURNING number"
+        self.unsent.add([number for event in self._events for (number,) in database.run(sql, *event)])
+        put_tracks(database, list(self._tracks.values()))
 
     def changes(self, after: int, upto: int) -> list[Row]:
         """Kind, key and body of the records written in those revisions, in capture order."""
@@ -97,12 +99,10 @@ class Store:
         return self.database.run("SELECT key, body FROM records WHERE kind = ? ORDER BY time, key", kind)
 
     def put(self, kind: Kind, key: str, when: float, body: object) -> None:
-        """`body` is encoded as it stands when the transaction ends."""
         self._records[kind, key] = (when, body)
 
     def drop(self, kind: Kind, key: str) -> None:
-        self._records.pop((kind, key), None)
-        self.database.run("DELETE FROM records WHERE kind = ? AND key = ?", kind, key)
+        self._records[kind, key] = None
 
     def known_packets(self, ids: list[tuple[int, int]]) -> set[tuple[int, int]]:
         pairs = " OR ".join(["(boot = ? AND sequence = ?)"] * len(ids))
@@ -113,34 +113,29 @@ class Store:
     def add_packet(self, boot: int, sequence: int, when: float) -> None:
         self._packets.append((boot, sequence, when))
 
-    def new_person(self) -> int:
-        self.site.person += 1
-        return self.site.person
-
     def add_event(self, event: Event, when: float) -> None:
         self.site.event += 1
         body = msgspec.json.encode(event).decode()
         self._events.append(
-            (self.site.event, event.id, event.type, event.track, event.camera, event.person, when, body, self.id)
+            (self.site.event, event.id, event.type, event.track, event.camera, event.person, when, body)
         )
 
-    def put_visit(self, row: Row) -> None:
-        self._visits[row[0]] = row
+    def events_after(self, number: int) -> list[Event]:
+        rows = self.database.run("SELECT body FROM events WHERE number > ? ORDER BY number", number)
+        return [msgspec.json.decode(body, type=Event) for (body,) in rows]
 
-    def unsent_events(self, after: int, most: int) -> list[Row]:
-        sql = "SELECT number, type, body FROM events WHERE sender = ? AND number > ? ORDER BY number LIMIT ?"
-        return self.database.run(sql, self.id, after, most)
+    def put_track(self, track: Track) -> None:
+        self._tracks[track.id] = track
 
-    def mark_sent(self, numbers: list[int]) -> None:
-        if numbers:
-            self.database.run(
-                f"UPDATE events SET sender = NULL WHERE number IN ({', '.join('?' * len(numbers))})", *numbers
-            )
+    def renew_lease(self, seconds: float) -> list[str]:
+        """Say that this matcher lives. Returns all that have said so within `seconds`, on the database's clock."""
+        run, now = self.database.run, self.database.now()
+        run("INSERT INTO matchers VALUES (?, ?) ON CONFLICT (id) DO UPDATE SET heard = excluded.heard", self.id, now)
+        run("DELETE FROM matchers WHERE heard < ?", now - seconds)
+        return sorted({self.id, *(member for (member,) in run("SELECT id FROM matchers"))})
 
-    def adopt_events(self, living: list[str]) -> bool:
-        """Take over the unsent events of matchers that are gone. Says whether there were any."""
-        orphans = f"sender IS NOT NULL AND sender NOT IN ({', '.join('?' * len(living))})"
-        return bool(self.database.run(f"UPDATE events SET sender = ? WHERE {orphans} RETURNING 1", self.id, *living))
+    def end_lease(self) -> None:
+        self.database.run("DELETE FROM matchers WHERE id = ?", self.id)
 
     def expire(self, descriptions_before: float, events_before: float) -> None:
         """Delete what is past its time. It writes nothing when nothing is."""
@@ -151,13 +146,16 @@ class Store:
             ("records", "kind = 'transit' AND LENGTH(body) = 1 AND time < ?", descriptions_before),  # unlearned
             ("packets", "time < ?", descriptions_before - ID_MARGIN_S),
             ("events", "time < ?", events_before),
-            ("visits", "time < ?", events_before),
+            ("tracks", "time < ?", events_before),
         ]
         due = [rule for rule in rules if self.database.run(f"SELECT 1 FROM {rule[0]} WHERE {rule[1]} LIMIT 1", rule[2])]
         if due:
             with self.database.transaction():
                 for table, condition, before in due:
-                    self.database.run(f"DELETE FROM {table} WHERE {condition}", before)
+                    if table == "tracks":
+                        delete_tracks(self.database, condition, before)
+                    else:
+                        self.database.run(f"DELETE FROM {table} WHERE {condition}", before)
         if due or self._unscrubbed:
             self.scrub()
 
@@ -168,20 +166,3 @@ class Store:
 
 def _packed(body: object) -> bytes:
     return body if isinstance(body, bytes) else msgspec.msgpack.encode(body)
-
-
-def move(source: Database, target: Database) -> dict[str, int]:
-    """Copy a whole site into an unused store, all or nothing. Returns the rows of each table."""
-    counts = {}
-    with source.transaction(), target.transaction():
-        if target.run("SELECT revision FROM site")[0][0]:
-            raise UserError(f"the store {target.name} is in use: a site moves only into an empty one")
-        target.run("DELETE FROM site")
-        for table in TABLES:
-            counts[table], last = 0, 0
-            while rows := source.run(f"SELECT rowid, * FROM {table} WHERE rowid > ? ORDER BY rowid LIMIT 2000", last):
-                target.run_many(
-                    f"INSERT INTO {table} VALUES ({', '.join('?' * (len(rows[0]) - 1))})", [r[1:] for r in rows]
-                )
-                counts[table], last = counts[table] + len(rows), rows[-1][0]
-    return counts

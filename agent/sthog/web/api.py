@@ -10,15 +10,17 @@ from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, generate_l
 
 from sthog.matcher.daemon import MatcherService
 from sthog.store.erasure import forget
-from sthog.store.history import END, History, Person, Traffic, Visit, as_csv
+from sthog.store.history import END, History, Person, Traffic, Visit
 from sthog.web.metrics import SiteMetrics
 from sthog.web.settings import Web
+from sthog.web.spreadsheet import as_csv
 from sthog.wire.events import EventType
 
 Item = TypeVar("Item")
 Limit = Annotated[int, Query(ge=1, le=1000)]
 Number = Annotated[int, Query(ge=0, le=END)]
 PersonNumber = Annotated[int, Path(ge=1, le=END)]
+TrackId = Annotated[str, Path(pattern=r"^[0-9a-f]{16}-\d{1,10}$")]
 
 
 @dataclass
@@ -83,9 +85,15 @@ def routes(service: MatcherService, history: History, web: Web) -> APIRouter:
         return {"tracks": service.ask(lambda: forget(service.store, person))}
 
     @api.post("/api/tracks/{track}/wrong")
-    def wrong(track: Annotated[str, Path(pattern=r"^[0-9a-f]{16}-\d{1,10}$")]) -> dict[str, int]:
+    def wrong(track: TrackId) -> dict[str, int]:
         """Say that a match is wrong: the track becomes someone new. Needs the header `X-Sthog: 1`."""
         return {"person": service.ask(lambda: service.matcher.split(track, service.now(), service.skew()))}
+
+    @api.post("/api/visits/{track}/wrong")
+    def wrong_visit(track: TrackId) -> dict[str, int]:
+        """The same for every track of the visit that holds this one."""
+        split = service.matcher.split
+        return {"person": service.ask(lambda: split(track, service.now(), service.skew(), whole_visit=True))}
 
     @api.get("/api/links")
     def links() -> list[Traffic]:
@@ -99,9 +107,9 @@ def routes(service: MatcherService, history: History, web: Web) -> APIRouter:
 
     @api.get("/api/journeys.csv", response_class=StreamingResponse)
     def journeys() -> Response:
-        heading = ("person", "camera", "began", "ended", "from", "transit_s", "probability", "track")
+        heading = ("person", "camera", "began", "ended", "from", "transit_s", "probability", "track", "tracks")
         rows = (
-            (v.person, v.camera, v.began, v.ended, v.origin, v.transit_s, v.probability, v.track)
+            (v.person, v.camera, v.began, v.ended, v.origin, v.transit_s, v.probability, v.track, " ".join(v.tracks))
             for v in history.all_visits()
         )
         return StreamingResponse(as_csv(heading, rows), media_type="text/csv")

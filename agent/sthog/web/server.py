@@ -16,8 +16,9 @@ from fastapi.staticfiles import StaticFiles
 
 from sthog.errors import UserError
 from sthog.matcher.daemon import MatcherService
-from sthog.store.database import StoreError, open_database
+from sthog.store.database import StoreError
 from sthog.store.history import History
+from sthog.store.opening import open_database
 from sthog.web.api import routes
 from sthog.web.settings import Web
 from sthog.wire.broker import is_loopback

@@ -40,6 +40,7 @@ class Event(Struct, kw_only=True):
     reason: Reason | UnsetType = UNSET
     replaces: Annotated[str, Meta(description="The id of the event that a `revised` replaces")] | UnsetType = UNSET
     was: int | UnsetType | None = UNSET
+    timed_out: Annotated[bool, Meta(description="A `left` for a track whose agent fell silent")] | UnsetType = UNSET
     activity: str | UnsetType = UNSET
     posture: str | UnsetType = UNSET
     late: bool = False
@@ -61,7 +62,7 @@ def sentence(event: Event) -> str:
         "match": f"{who} is back",
         "unsure": f"not sure who this is: {event.reason}",
         "revised": f"now {who}, was {event.was or 'undecided'}",
-        "left": f"{who} left",
+        "left": f"{who} is lost from view: the camera is silent" if event.timed_out else f"{who} left",
         "gone": f"{who} is gone",
     }[event.type]
     if event.type == "match" and event.origin:

@@ -1,6 +1,7 @@
 """One MQTT 3.1.1 connection that keeps itself up. Its callbacks only queue, so none can kill paho's thread."""
 
 import contextlib
+import enum
 import logging
 import queue
 import secrets
@@ -20,6 +21,22 @@ from sthog.wire.broker import Broker
 
 log = logging.getLogger(__name__)
 MOST_WAITING = 20_000  # messages received and not yet handled; packets beyond it are resent by their agents
+
+
+class Fault(enum.Enum):
+    """Why there is no connection."""
+
+    UNREACHABLE = enum.auto()
+    LOST = enum.auto()
+    REFUSED = enum.auto()  # the broker does not accept our user or password
+    HANGS_UP = enum.auto()
+    UNTRUSTED = enum.auto()  # this and the next two are faults of the broker's certificate
+    EXPIRED = enum.auto()
+    WRONG_NAME = enum.auto()
+
+
+# By OpenSSL's X509_V_ERR codes: has expired, host name mismatch, IP address mismatch.
+CERTIFICATE_FAULTS = {10: Fault.EXPIRED, 62: Fault.WRONG_NAME, 64: Fault.WRONG_NAME}
 
 
 class Message(NamedTuple):
@@ -47,6 +64,7 @@ class Link:
         """Sessions are clean, so the broker queues nothing for us while we are away."""
         self.broker, self.connected = broker, False
         self.problem: str | None = f"not yet connected to the broker at {broker}"
+        self.fault: Fault | None = Fault.UNREACHABLE
         self.tried = threading.Event()  # set once the first attempt to connect has ended, either way
         self.peer_expiry: float | None = None
         self._subscriptions, self._status_topic = dict.fromkeys(subscriptions, 1), status_topic
@@ -111,7 +129,7 @@ class Link:
 
     def _on_connect(self, client: Client, _data: object, _flags: object, reason: ReasonCode, *_: object) -> None:
         if reason.is_failure:
-            self._fail(f"the broker at {self.broker} refuses this client: {reason}")
+            self._fail(Fault.REFUSED, f"the broker at {self.broker} refuses this client: {reason}")
             return
         connection: Any = client.socket()
         connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or an ack waits 40 ms behind a PUBACK
@@ -128,7 +146,7 @@ class Link:
             self._ready()
 
     def _ready(self) -> None:
-        self.connected, self.problem = True, None
+        self.connected, self.problem, self.fault = True, None, None
         if self._status_topic:
             self.publish(self._status_topic, "online", retain=True)
         log.info("connected to the broker at %s", self.broker)
@@ -147,19 +165,22 @@ class Link:
     def _on_disconnect(self, _client: Client, _data: object, _flags: object, reason: ReasonCode, *_: object) -> None:
         was_connected, self.connected = self.connected, False
         if was_connected and reason.is_failure:
-            self._fail(f"lost the broker at {self.broker}")
-        elif reason.is_failure and "refuses" not in (self.problem or ""):
-            self._fail(f"the broker at {self.broker} hangs up: it wants TLS, or does not accept our certificate")
+            self._fail(Fault.LOST, f"lost the broker at {self.broker}")
+        elif reason.is_failure and self.fault is not Fault.REFUSED:
+            why = "it wants TLS, or does not accept our certificate"
+            self._fail(Fault.HANGS_UP, f"the broker at {self.broker} hangs up: {why}")
 
     def _on_connect_fail(self, *_: object) -> None:
         error = sys.exception()  # paho calls this inside its `except` block
         if isinstance(error, ssl.SSLCertVerificationError):
-            self._fail(f"the certificate of the broker at {self.broker} is not trusted: {error.verify_message}")
+            fault = CERTIFICATE_FAULTS.get(error.verify_code, Fault.UNTRUSTED)
+            self._fail(fault, f"the certificate of the broker at {self.broker} is not trusted: {error.verify_message}")
         else:
-            self._fail(f"cannot reach the broker at {self.broker}: {getattr(error, 'strerror', None) or error}")
+            why = getattr(error, "strerror", None) or error
+            self._fail(Fault.UNREACHABLE, f"cannot reach the broker at {self.broker}: {why}")
 
-    def _fail(self, problem: str) -> None:
+    def _fail(self, fault: Fault, problem: str) -> None:
         if problem != self.problem:
             log.warning("%s", problem)
-        self.problem = problem
+        self.fault, self.problem = fault, problem
         self.tried.set()

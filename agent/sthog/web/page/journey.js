@@ -29,7 +29,7 @@ function visitItem(visit, templates, correctable) {
   const matched = visit.origin || Object.keys(visit.cues).length > 0;
   const how = visit.origin ? `from ${visit.origin} after ${span(visit.transit_s)}` : "joined to another visit";
   const split = () =>
-    act(`Is this visit to ${visit.camera} someone else?`, `tracks/${visit.track}/wrong`, "POST", ({ person }) => `That visit is now person ${person}.`);
+    act(`Is this visit to ${visit.camera} someone else?`, `visits/${visit.track}/wrong`, "POST", ({ person }) => `That visit is now person ${person}.`);
   return html(
     "li",
     { "data-track": visit.track },
