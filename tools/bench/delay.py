@@ -10,7 +10,7 @@ from sthog.cues.describer import Describer
 from sthog.edge.agent import Agent
 from sthog.evaluation.figures import track_truth
 from sthog.local.labels import read_scene
-from sthog.local.site import Plan, run_site
+from sthog.local.site import Plan, Run
 from sthog.service import boot_time
 from sthog.tracking.detector import load_detector
 from sthog.video.address import Address
@@ -43,13 +43,14 @@ def visits(truth: Floats, size: tuple[int, int]) -> Iterator[tuple[int, int, int
 
 
 def first_decision(_args) -> Iterator[tuple[str, object]]:
-    scene, heard, stop = read_scene(data() / SCENE), [], threading.Event()
+    scene, stop = read_scene(data() / SCENE), threading.Event()
     sources = {name: Address.parse(str(video)) for name, (video, _) in scene.items()}
     plan = Plan(sources, lambda: Agent(load_detector(), Describer()), real_time=True, keep_boxes=True)
     threading.Timer(FRAMES / FPS + 6, stop.set).start()
-    cameras = run_site(plan, lambda event: heard.append((boot_time(), event)), stop)
+    run = Run(plan, stop)
+    heard = [(boot_time(), event) for event in run]
     waits = []
-    for camera in cameras:
+    for camera in run.cameras:
         video, truth = scene[camera.name]
         own = [(FRAMES + (time - camera.done_s) * FPS, event) for time, event in heard if event.camera == camera.name]
         people = track_truth({event.track for _, event in own}, [(truth, camera.boxes)])

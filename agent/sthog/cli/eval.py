@@ -16,10 +16,9 @@ from sthog.identity.scoring import Scorer
 from sthog.learn.calibration import Calibration
 from sthog.local.entries import describe_folder, entries_in
 from sthog.local.labels import is_scene, read_scene
-from sthog.local.site import Plan, run_site
+from sthog.local.site import Plan, Run
 from sthog.video.address import Address
 from sthog.video.picamera import Capture
-from sthog.wire.events import Event
 from sthog.wire.topics import checked_name
 
 Cases = dict[str, dict[str, Any]]
@@ -29,18 +28,15 @@ SCENE_COLUMNS = ("tracks", "matches", "false_links", "missed_links", *SCENE_RATE
 
 
 def _scene(folder: Path, plan: Plan) -> Cases:
-    scene, events = list(read_scene(folder).values()), list[Event]()
+    scene = list(read_scene(folder).values())
     # Files may have any name, which cameras may not; a links file knows them by their own.
     names = [
         checked_name(video.stem) if plan.settings.links else f"camera {n:04d}" for n, (video, _) in enumerate(scene)
     ]
     sources = {name: Address("file", str(video), str(video)) for name, (video, _) in zip(names, scene, strict=True)}
-    cameras = run_site(replace(plan, sources=sources, keep_boxes=True), events.append)
-    return {
-        folder.resolve().name: scene_figures(
-            events, [(truth, c.boxes) for (_, truth), c in zip(scene, cameras, strict=True)]
-        )
-    }
+    run = Run(replace(plan, sources=sources, keep_boxes=True, progress_bar=True))
+    tracked = [(truth, camera.boxes) for (_, truth), camera in zip(scene, run.cameras, strict=True)]
+    return {folder.resolve().name: scene_figures(list(run), tracked)}
 
 
 def _print_table(cases: Cases, columns: tuple[str, ...]) -> None:

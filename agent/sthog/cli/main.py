@@ -7,6 +7,7 @@ import sys
 
 import click
 
+from sthog import __version__
 from sthog.errors import UserError
 from sthog.service import FewRepeats
 
@@ -58,7 +59,7 @@ class Commands(click.Group):
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
-@click.version_option(package_name="sthog")
+@click.version_option(__version__)
 def commands() -> None:
     """Follow pedestrians across cameras without moving pictures."""
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import click
 import msgspec
+from tqdm import tqdm
 
 from sthog.cli.broker_options import NAME
 from sthog.cli.camera_options import MASKS, agent_maker, attribute_options, capture_options, model_options
@@ -15,7 +16,7 @@ from sthog.cli.matcher_options import deciding_options, settings_from, web_from,
 from sthog.cli.settings import OUTPUT, Parsed, check_all, group
 from sthog.errors import UserError
 from sthog.local.film import Writer, side_by_side
-from sthog.local.site import START, Plan, run_site
+from sthog.local.site import START, Plan, Run
 from sthog.local.tracks import final_numbers, final_people, write_mot
 from sthog.service import stop_on_signals
 from sthog.video.address import Address
@@ -53,18 +54,12 @@ def plan_from(options: dict[str, Any]) -> Plan:
     make_agent, settings, web = agent_maker(options), settings_from(options), web_from(options)
     check_all()
     settings = replace(settings, cues=options["cues"])
-    return Plan({}, make_agent, settings, options["store"], options["site"], beside=web)
+    return Plan({}, make_agent, settings, options["store"], options["site"], beside=web, progress_bar=True)
 
 
 def carry_out(plan: Plan, as_json: bool, tracks: Path | None, render: Path | None) -> list[Event]:
     """Returns the events, if any output needed them kept."""
     events: list[Event] = []
-
-    def on_event(event: Event) -> None:
-        click.echo(msgspec.json.encode(event) if as_json else sentence(event))
-        if tracks or render:
-            events.append(event)
-
     with contextlib.ExitStack() as stack:
         reels = None
         if tracks:
@@ -76,9 +71,13 @@ def carry_out(plan: Plan, as_json: bool, tracks: Path | None, render: Path | Non
                 raise UserError(f"the folder {render.parent} does not exist")
             Writer(render, 10).close()
             reels = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=render.parent, prefix=".sthog-")))
-        cameras = run_site(
-            replace(plan, keep_boxes=bool(tracks or render), reel_folder=reels), on_event, stop_on_signals()
-        )
+        run = Run(replace(plan, keep_boxes=bool(tracks or render), reel_folder=reels), stop_on_signals())
+        cameras = run.cameras
+        for event in stack.enter_context(run):
+            with tqdm.external_write_mode():
+                click.echo(msgspec.json.encode(event) if as_json else sentence(event))
+            if tracks or render:
+                events.append(event)
         numbers = final_numbers(events)
         rows = {camera.name: camera.boxes.rows(numbers) for camera in cameras}
         for name in rows if tracks else ():

@@ -7,8 +7,9 @@ import msgspec
 from sthog.cli.broker_options import broker_from, broker_options
 from sthog.cli.settings import check_all
 from sthog.service import stop_on_signals
-from sthog.wire.events import Event, sentence
-from sthog.wire.link import Link, Message
+from sthog.wire.events import sentence
+from sthog.wire.link import Link
+from sthog.wire.subscription import published
 from sthog.wire.topics import Topics
 
 
@@ -17,16 +18,10 @@ from sthog.wire.topics import Topics
 @click.option("--json", "as_json", is_flag=True, help="One event a line, as published.")
 def command(as_json: bool, **options: Any) -> None:
     """Print a site's events as they come."""
-    broker, logger = broker_from(options), logging.getLogger("sthog")
+    broker = broker_from(options)
     check_all()
-    logger.setLevel(logging.INFO)
+    logging.getLogger("sthog").setLevel(logging.INFO)
     stop = stop_on_signals()
     with Link(broker, [Topics(options["site"]).event("+")]) as link:
-        while not stop.is_set():
-            for message in (news for news in link.news(0.2) if isinstance(news, Message)):
-                try:
-                    event = msgspec.json.decode(message.payload, type=Event)
-                except msgspec.DecodeError as error:
-                    logger.warning("passing over a message on %r that is no event: %s", message.topic, error)
-                else:
-                    click.echo(msgspec.json.format(message.payload, indent=-1) if as_json else sentence(event))
+        for event, payload in published(link, stop):
+            click.echo(msgspec.json.format(payload, indent=-1) if as_json else sentence(event))

@@ -6,7 +6,8 @@ import logging
 import secrets
 import socket
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import Any
 
@@ -42,18 +43,25 @@ def embedded_broker() -> Iterator[Broker]:
         "plugins": {f"{__name__}.OnePassword": {"password": address.password}},
     }
 
-    async def start() -> Amqtt:
-        broker = Amqtt(config)
-        await broker.start()
-        return broker
+    started: Future[Callable[[], object]] = Future()
 
-    with asyncio.Runner() as runner:
-        broker, done = runner.run(start()), asyncio.Event()
-        thread = threading.Thread(target=runner.get_loop().run_until_complete, args=(done.wait(),), name="broker")
-        thread.start()
+    async def serve() -> None:
         try:
-            yield address
-        finally:
-            runner.get_loop().call_soon_threadsafe(done.set)
-            thread.join()
-            runner.run(broker.shutdown())
+            broker, done, loop = Amqtt(config), asyncio.Event(), asyncio.get_running_loop()
+            await broker.start()
+        except Exception as error:
+            started.set_exception(error)
+            return
+        started.set_result(lambda: loop.call_soon_threadsafe(done.set))
+        await done.wait()
+        await broker.shutdown()
+
+    # Its loop lives on a thread of its own, since the caller may be running another.
+    thread = threading.Thread(target=lambda: asyncio.run(serve()), name="broker", daemon=True)
+    thread.start()
+    stop = started.result()
+    try:
+        yield address
+    finally:
+        stop()
+        thread.join()

@@ -2,17 +2,16 @@
 
 import contextlib
 import hashlib
+import math
 import secrets
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping
-from concurrent.futures import FIRST_EXCEPTION, Future, ThreadPoolExecutor, wait
+from collections.abc import Callable, Generator, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import msgspec
 from tqdm import tqdm
 
 from sthog.arrays import keep_large_blocks
@@ -24,9 +23,10 @@ from sthog.errors import UserError
 from sthog.local.broker import embedded_broker
 from sthog.local.film import Reel
 from sthog.local.tracks import BoxLog
+from sthog.local.worker import Worker
 from sthog.matcher.core import Matcher, Settings
 from sthog.matcher.daemon import MatcherService
-from sthog.store.opening import open_database
+from sthog.store.opening import open_store
 from sthog.store.site import Store
 from sthog.video.address import Address
 from sthog.video.frame import Frame
@@ -36,14 +36,18 @@ from sthog.video.recording import Recording
 from sthog.video.view import View
 from sthog.wire.broker import Broker
 from sthog.wire.events import Event
-from sthog.wire.link import Connected, Link, Message
+from sthog.wire.link import Link, Message
+from sthog.wire.subscription import EventReader, Events
 from sthog.wire.topics import Topics
 
 START = 946684800.0  # 2000-01-01: a fixed time, so that the same files give the same events
+START_S, TURN_S, LAST_WORD_S = 30, 0.05, 10  # how long to wait for a connection, for news, and for the last events
 
 
 @dataclass
 class Plan:
+    """All that a site on one machine is made of."""
+
     sources: Mapping[str, Address]
     make_agent: Callable[[], Agent]
     settings: Settings = field(default_factory=Settings)
@@ -56,14 +60,23 @@ class Plan:
     keep_boxes: bool = False
     reel_folder: Path | None = None
     beside: Callable[[MatcherService], contextlib.AbstractContextManager[Any]] = contextlib.nullcontext
+    progress_bar: bool = False
+
+    @property
+    def live(self) -> bool:
+        return self.real_time or any(address.kind != "file" for address in self.sources.values())
 
 
 class Camera:
-    def __init__(self, name: str, plan: Plan, *, live: bool) -> None:
+    """One source with its agent, and what is kept of it for the outputs."""
+
+    def __init__(self, name: str, plan: Plan) -> None:
         address, view = plan.sources[name], plan.views.get(name, View())
         self.name, self.done_s = name, 0.0
         self.source = (
-            LiveSource(address, view, plan.capture) if live else Recording(Path(address.target), view, plan.capture.fps)
+            LiveSource(address, view, plan.capture)
+            if plan.live
+            else Recording(Path(address.target), view, plan.capture.fps)
         )
         self.boot = (
             _boot_of(name, self.source, plan.start) if isinstance(self.source, Recording) else secrets.randbits(63)
@@ -76,17 +89,21 @@ class Camera:
     def faults(self) -> int:
         return self.source.decoder.faults if isinstance(self.source, Recording) else 0
 
-    def start(self, pool: ThreadPoolExecutor, broker: Broker, stop: threading.Event) -> "Future[None]":
-        """Returns once it is connected: amqtt drops a client that connects while another is subscribing."""
-        recorded, outbox = isinstance(self.source, Recording), Outbox(retention_s=float("inf"))
-        uplink = Uplink(broker, self._topics, self.name, self.boot, outbox, recorded=recorded)
-        if isinstance(self.source, Recording):
-            running = pool.submit(serve_recording, self.source, self._agent, uplink, stop, self._observe)
-        else:
-            running = pool.submit(serve_live, self.source, self._agent, uplink, stop, observe=self._observe)
-        while not (uplink.link.connected or running.done() or stop.wait(0.002)):
-            pass
-        return running
+    @contextlib.contextmanager
+    def serving(self, broker: Broker) -> Iterator[Worker]:
+        """Gives the worker once it is connected: amqtt drops a client that connects while another is subscribing."""
+        source, outbox = self.source, Outbox(retention_s=math.inf)
+        uplink = Uplink(broker, self._topics, self.name, self.boot, outbox, recorded=isinstance(source, Recording))
+
+        def serve(stop: threading.Event) -> None:
+            if isinstance(source, Recording):
+                serve_recording(source, self._agent, uplink, stop, self._observe)
+            else:
+                serve_live(source, self._agent, uplink, stop, observe=self._observe)
+
+        with Worker(serve) as worker:
+            uplink.link.tried.wait(START_S)
+            yield worker
 
     def _observe(self, frame: Frame) -> None:
         self.done_s = frame.time
@@ -101,72 +118,79 @@ def _boot_of(camera: str, recording: Recording, start: float) -> int:
     return int.from_bytes(digest[:8]) >> 1
 
 
-def run_site(plan: Plan, on_event: Callable[[Event], None], stop: threading.Event | None = None) -> list[Camera]:
-    """Runs until every source has ended, or `stop` is set."""
-    live = plan.real_time or any(address.kind != "file" for address in plan.sources.values())
-    keep_large_blocks()
-    cameras = [Camera(name, plan, live=live) for name in plan.sources]
-    stop, stop_matcher, topics = stop or threading.Event(), threading.Event(), Topics(plan.site)
-    with contextlib.ExitStack() as stack:
-        store = stack.enter_context(_store_for(plan, cameras))
-        broker = stack.enter_context(embedded_broker())
+class Run(Events):
+    """A site that runs until every source has ended, `stop` is set, or its events are no longer read."""
+
+    def __init__(self, plan: Plan, stop: threading.Event | None = None) -> None:
+        keep_large_blocks()
+        self.cameras = [Camera(name, plan) for name in plan.sources]
+        super().__init__(_run(plan, self.cameras, stop or threading.Event()))
+
+
+def _run(plan: Plan, cameras: list[Camera], stop: threading.Event) -> Generator[Event | None, None, None]:
+    topics, files = Topics(plan.site), () if plan.live else plan.sources
+    with _store_for(plan) as store, embedded_broker() as broker, contextlib.ExitStack() as stack:
         listener = stack.enter_context(Link(broker, [topics.event("+"), topics.matcher("status")]))
-        service = MatcherService(
-            Matcher(store, plan.settings), broker, topics, files=() if live else plan.sources, start=plan.start
-        )
+        service = MatcherService(Matcher(store, plan.settings), broker, topics, files=files, start=plan.start)
         stack.enter_context(plan.beside(service))
-        pool = stack.enter_context(ThreadPoolExecutor(len(cameras) + 1))
-        stack.callback(stop_matcher.set)
-        stack.callback(stop.set)
-        subscribed = any(isinstance(news, Connected) for news in listener.news(30))
-        matcher = pool.submit(service.serve, stop_matcher)
-        if not subscribed or not service.ready.wait(30):
+        listener.tried.wait(START_S)
+        # The agents stop first, so that the matcher takes their last packets.
+        matcher = stack.enter_context(Worker(service.serve))
+        if not listener.connected or not service.ready.wait(START_S):
             raise UserError(f"the embedded broker does not answer: {listener.problem or service.link.problem}")
-        agents = [camera.start(pool, broker, stop) for camera in cameras]
-        total = sum(camera.source.seconds for camera in cameras if isinstance(camera.source, Recording))
-        bar = stack.enter_context(tqdm(desc="video", total=round(total), unit="s", leave=False, disable=live or None))
+        agents = [stack.enter_context(camera.serving(broker)) for camera in cameras]
+        stack.callback(_stop, agents)
+        show_progress = stack.enter_context(_progress(plan, cameras))
+        yield None
         for event in _events(listener, matcher):
             if event:
-                with tqdm.external_write_mode():
-                    on_event(event)
-            bar.update(min(round(sum(camera.done_s for camera in cameras)), bar.total or 0) - bar.n)
-            if any(future.exception() for future in wait([matcher, *agents], 0, FIRST_EXCEPTION).done):
-                stop.set()
-            if all(agent.done() for agent in agents) and (stop.is_set() or not plan.real_time):
-                stop_matcher.set()
-        stop.set()
-        for future in (matcher, *agents):
-            future.result()
-    return cameras
+                yield event
+            show_progress()
+            if stop.is_set() or any(worker.failure for worker in (matcher, *agents)):
+                _stop(agents)
+            if all(agent.done and (agent.stop.is_set() or not plan.real_time) for agent in agents):
+                matcher.stop.set()
+    for worker in (matcher, *agents):
+        if worker.failure:
+            raise worker.failure
+
+
+def _stop(workers: list[Worker]) -> None:
+    for worker in workers:
+        worker.stop.set()
 
 
 @contextlib.contextmanager
-def _store_for(plan: Plan, cameras: list[Camera]) -> Iterator[Store]:
+def _progress(plan: Plan, cameras: list[Camera]) -> Iterator[Callable[[], object]]:
+    """Gives the function that brings the bar up to date."""
+    if plan.live or not plan.progress_bar:
+        yield lambda: None
+        return
+    total = round(sum(camera.source.seconds for camera in cameras if isinstance(camera.source, Recording)))
+    with tqdm(desc="video", total=total, unit="s", leave=False, disable=None) as bar:
+        yield lambda: bar.update(min(round(sum(camera.done_s for camera in cameras)), total) - bar.n)
+
+
+@contextlib.contextmanager
+def _store_for(plan: Plan) -> Iterator[Store]:
     with (
         tempfile.TemporaryDirectory(prefix="sthog-") as scratch,
-        contextlib.closing(open_database(plan.store or f"{scratch}/site.db")) as database,
+        open_store(plan.store or f"{scratch}/site.db", plan.site) as store,
     ):
-        store = Store(database)
-        store.claim(plan.site)
-        if any(isinstance(camera.source, Recording) for camera in cameras) and store.site.time > plan.start:
-            raise UserError(f"the store {database.name} already holds later times: give a later --start")
+        if not plan.live and store.site.time > plan.start:
+            raise UserError(f"the store {store.database.name} already holds later times: give a later --start")
         yield store
 
 
-def _events(listener: Link, matcher: "Future[None]") -> Iterator[Event | None]:
+def _events(listener: Link, matcher: Worker) -> Iterator[Event | None]:
     """Each event once, and None whenever there is a pause, until the matcher has said its last."""
-    recent: dict[str, None] = {}
-    deadline = float("inf")
-    while time.monotonic() < deadline:
-        for news in listener.news(0.05):
-            if isinstance(news, Message) and news.payload in (b"stopped", b"offline"):
+    reader, deadline = EventReader(), math.inf
+    while (news := listener.news(TURN_S)) or time.monotonic() < deadline:
+        for message in (item for item in news if isinstance(item, Message)):
+            if message.payload in (b"stopped", b"offline"):
                 return
-            if isinstance(news, Message) and news.payload != b"online":
-                event = msgspec.json.decode(news.payload, type=Event)
-                if event.id not in recent:
-                    recent[event.id] = None
-                    if len(recent) > 10_000:
-                        del recent[next(iter(recent))]
-                    yield event
+            if message.payload != b"online":
+                yield reader.read(message)
         yield None
-        deadline = min(deadline, time.monotonic() + 10) if matcher.done() else deadline
+        if matcher.done:
+            deadline = min(deadline, time.monotonic() + LAST_WORD_S)

@@ -2,9 +2,9 @@
 
 import hashlib
 import re
-from importlib.metadata import version
 from typing import Any, get_args
 
+from sthog import __version__
 from sthog.wire.events import EventType
 from sthog.wire.topics import Topics
 
@@ -24,7 +24,7 @@ def _device(
     identifier = _identifier(*names)
     return f"{PREFIX}/device/{identifier}/config", {
         "device": {"identifiers": [identifier], "name": f"sthog {names[-1]}"},
-        "origin": {"name": "sthog", "sw_version": version("sthog")},
+        "origin": {"name": "sthog", "sw_version": __version__},
         "availability": [
             {"topic": topic, "value_template": "{{ 'online' if value == 'online' else 'offline' }}"}
             for topic in available

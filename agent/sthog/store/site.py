@@ -39,7 +39,8 @@ class Store:
         self.site, self.unsent = self.read_site(), Unsent(database, self.id)
         self._records: dict[tuple[str, str], Row | None] = {}  # None is to be dropped
         self._tracks: dict[str, Track] = {}
-        self._events: list[Row] = []
+        self._events: list[tuple[Event, float]] = []
+        self.committed_events: list[Event] = []  # of the last transaction
         self._packets: list[Row] = []
         self._unscrubbed = True
 
@@ -69,6 +70,7 @@ class Store:
             self.database.run(
                 "UPDATE site SET revision = ?, epoch = ?, person = ?, event = ?, time = ?, skew = ?", *values
             )
+        self.committed_events = [event for event, _ in self._events]
 
     def _flush(self) -> None:
         database, records = self.database, self._records.items()
@@ -81,7 +83,11 @@ class Store:
         database.insert("packets", self._packets)
         # A track that outlives its description starts counting its events again, and an id must stay one event's.
         sql = "INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO NOTHING RETURNING number"
-        self.unsent.add([number for event in self._events for (number,) in database.run(sql, *event)])
+        for event, when in self._events:
+            self.site.event += 1
+            row = (self.site.event, event.id, event.type, event.track, event.camera, event.person, when)
+            if database.run(sql, *row, msgspec.json.encode(event).decode()):
+                self.unsent.add(self.site.event)
         put_tracks(database, list(self._tracks.values()))
 
     def changes(self, after: int, upto: int) -> list[Row]:
@@ -114,11 +120,7 @@ class Store:
         self._packets.append((boot, sequence, when))
 
     def add_event(self, event: Event, when: float) -> None:
-        self.site.event += 1
-        body = msgspec.json.encode(event).decode()
-        self._events.append(
-            (self.site.event, event.id, event.type, event.track, event.camera, event.person, when, body)
-        )
+        self._events.append((event, when))
 
     def events_after(self, number: int) -> list[Event]:
         rows = self.database.run("SELECT body FROM events WHERE number > ? ORDER BY number", number)

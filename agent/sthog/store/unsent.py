@@ -17,8 +17,8 @@ class Unsent:
         if broker not in self._brokers:
             self._brokers.append(broker)
 
-    def add(self, numbers: list[int]) -> None:
-        self._database.insert("unsent", [(n, broker, self._sender) for n in numbers for broker in self._brokers])
+    def add(self, number: int) -> None:
+        self._database.insert("unsent", [(number, broker, self._sender) for broker in self._brokers])
 
     def after(self, broker: str, number: int, most: int) -> list[Row]:
         """Number, type and JSON, oldest first."""

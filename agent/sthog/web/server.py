@@ -7,13 +7,13 @@ import secrets
 import socket
 import threading
 from collections.abc import Awaitable, Callable, Iterator
-from importlib.metadata import version
 
 import uvicorn
 from fastapi import FastAPI, Request, Response
 from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
 
+from sthog import __version__
 from sthog.errors import UserError
 from sthog.matcher.daemon import MatcherService
 from sthog.store.database import StoreError
@@ -59,7 +59,7 @@ def _refusal(request: Request, web: Web) -> Response | None:
 
 def make_app(service: MatcherService, history: History, web: Web) -> FastAPI:
     # FastAPI's own documentation pages would load scripts from another host.
-    app = FastAPI(title="sthog", version=version("sthog"), docs_url=None, redoc_url=None)
+    app = FastAPI(title="sthog", version=__version__, docs_url=None, redoc_url=None)
 
     @app.middleware("http")
     async def guard(request: Request, call_next: Callable[[Request], Awaitable[Response]]) -> Response:

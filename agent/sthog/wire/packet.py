@@ -14,7 +14,8 @@ LARGEST = 64 * 1024  # bytes; nothing in a packet is compressed by a scheme that
 # The first four fields keep their place in every version, so that any packet can be refused by its id.
 HEADER = struct.Struct(">2sBQIdI")  # magic, version, boot, sequence number, age in seconds, CRC-32 of the body
 
-Seconds = Annotated[float, Meta(ge=0, le=1e10)]
+LATEST_S = 1e10
+Seconds = Annotated[float, Meta(ge=0, le=LATEST_S)]
 Fraction = Annotated[float, Meta(ge=0, le=1)]
 Count = Annotated[int, Meta(ge=0, le=2**32 - 1)]
 Word = Annotated[str, Meta(max_length=48, pattern=r"\A[\w. -]*\Z")]
@@ -94,8 +95,8 @@ def seal(boot: int, sequence: int, age: float, body: bytes) -> bytes:
     return HEADER.pack(MAGIC, VERSION, boot, sequence, age, zlib.crc32(body)) + body
 
 
-def parse(payload: bytes, camera: str) -> Packet:
-    """Read what arrived on `camera`'s topic, or raise RefusedError."""
+def parse(payload: bytes, camera: str | None = None) -> Packet:
+    """Read a packet, which must be `camera`'s if it came on a topic, or raise RefusedError."""
     if len(payload) < HEADER.size or not payload.startswith(MAGIC):
         raise RefusedError("not a packet, or cut inside its header")
     _, version, boot, sequence, age, checksum = HEADER.unpack_from(payload)
@@ -110,9 +111,9 @@ def parse(payload: bytes, camera: str) -> Packet:
         body: Sighted | Tick = _decode(payload[HEADER.size :])
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise RefusedError(f"malformed: {str(error)[:120]}", packet_id) from None
-    if body.camera != camera:
+    if camera not in (None, body.camera):
         raise RefusedError(f"names the camera {body.camera!r} but came on the topic of {camera!r}", packet_id)
-    if not 0 <= age <= 1e10 or boot >= 2**63:
+    if not 0 <= age <= LATEST_S or boot >= 2**63:
         raise RefusedError("malformed: impossible age or boot id", packet_id)
     if isinstance(body, Sighted):
         times = [body.report.start, *(point.time for point in body.report.path), body.time]

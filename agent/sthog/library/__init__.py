@@ -1,0 +1,1 @@
+"""What `import sthog` offers: plain arguments in front of the code that the commands run."""

@@ -1,0 +1,62 @@
+"""The whole system on this machine, as `sthog run` starts it."""
+
+import os
+import threading
+from collections.abc import Mapping
+from dataclasses import replace
+from datetime import datetime
+
+from sthog.cues.catalogue import DEFAULT
+from sthog.errors import UserError
+from sthog.library.agent import agent_maker, chosen_cues, view_of
+from sthog.library.arguments import File, Names
+from sthog.library.matcher import settings_of
+from sthog.local.site import START, Plan, Run
+from sthog.matcher.core import Settings
+from sthog.video.address import Address
+from sthog.video.picamera import Capture
+from sthog.wire.subscription import Events
+from sthog.wire.topics import checked_name
+
+
+def run(
+    sources: Mapping[str, File],
+    *,
+    masks: Mapping[str, str] = {},
+    rotate: Mapping[str, int] = {},
+    fps: float = Capture.fps,
+    start: datetime | None = None,
+    cues: Names = DEFAULT,
+    detector: File | None = None,
+    embedder: File | None = None,
+    attributes: Names = (),
+    store: File | None = None,
+    site: str = "site",
+    retention_s: float = Settings.retention_s,
+    gone_s: float = Settings.gone_s,
+    links: File | None = None,
+    calibration: File | None = None,
+    stop: threading.Event | None = None,
+) -> Events:
+    """Follow people through the cameras, which are given by name, until every source ends or the loop is left.
+
+    A source is a video file, a folder of frames, an RTSP or HTTP URL, /dev/videoN or picamera2.
+    """
+    if not sources:
+        raise UserError("give at least one camera")
+    if strangers := (masks.keys() | rotate.keys()) - sources.keys():
+        raise UserError(f"a mask or rotation names the camera {min(strangers)!r}, which has no source")
+    if not 1 <= fps <= 60:
+        raise UserError(f"fps must be from 1 to 60, not {fps}")
+    chosen = chosen_cues(cues)
+    plan = Plan(
+        {checked_name(name): Address.parse(os.fspath(source)) for name, source in sources.items()},
+        agent_maker(chosen, detector, embedder, attributes),
+        replace(settings_of(retention_s, gone_s, links, calibration), cues=chosen),
+        store=None if store is None else os.fspath(store),
+        site=checked_name(site),
+        start=start.timestamp() if start else START,
+        capture=Capture(fps=fps),
+        views={checked_name(name): view_of(masks.get(name, ""), rotate.get(name, 0)) for name in sources},
+    )
+    return Run(plan, stop)
