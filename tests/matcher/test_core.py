@@ -9,10 +9,13 @@ import pytest
 
 from sthog.cues.base import to_bytes
 from sthog.errors import UserError
+from sthog.identity.core import CorrectionError
+from sthog.identity.ledger import Ledger
 from sthog.matcher.core import Matcher, Settings
 from sthog.store import schema
 from sthog.store.database import StoreError
 from sthog.store.erasure import forget
+from sthog.store.history import History
 from sthog.store.opening import open_database
 from sthog.store.site import Store
 from sthog.wire.packet import CueData
@@ -269,3 +272,76 @@ def test_a_later_migration_keeps_what_is_stored(start, monkeypatch):
     monkeypatch.setattr(schema, "MIGRATIONS", [*schema.MIGRATIONS, ["CREATE TABLE later (body {blob})"]])
     feed(matcher := start(), site.passes("hall", 1, 10))
     assert (said(matcher)[-1], matcher.store.database.run("SELECT * FROM later")) == (("match", 1, "hall"), [])
+
+
+def journey(matcher, person):
+    visits = History(matcher.store.database).journey(person, 0, 99)
+    return [(visit.camera, visit.origin, visit.transit_s) for visit in reversed(visits)]
+
+
+def test_an_erased_camera_is_not_written_back_by_a_later_report_or_by_gone(start):
+    matcher, site = start(gone_s=100), Cameras()
+    feed(matcher, site.passes("door", 1, 0), site.arrival("hall", crowd.report(1, 9, 20, 2, final=False)))
+    forget(matcher.store, camera="door")
+    feed(matcher, site.arrival("hall", crowd.report(1, 9, 20, 8)))
+    matcher.process([], 200)
+    assert (said(matcher)[-1], journey(matcher, 1)) == (("gone", 1, "hall"), [("hall", None, None)])
+    queries = [f"SELECT * FROM {table}" for table in ("events", "tracks", "visits")] + ["SELECT body FROM records"]
+    assert "door" not in repr([matcher.store.database.run(sql) for sql in queries])
+
+
+def test_erasing_a_camera_leaves_what_is_said_of_one_with_a_similar_name(start):
+    matcher, site = start(), Cameras()
+    feed(matcher, *(site.passes(camera, 1, 20 * n) for n, camera in enumerate(["a_b", "a-b", "hall"])))
+    forget(matcher.store, camera="a_b")
+    matches = [event for event in events_of(matcher) if event.type == "match"]
+    assert [event.origin and event.origin.camera for event in matches] == [msgspec.UNSET, "a-b"]
+
+
+@pytest.mark.parametrize(("whole_visit", "moved"), [(True, 2), (False, 1)])
+def test_after_a_wrong_match_in_the_middle_later_visits_come_from_the_one_now_before(start, whole_visit, moved):
+    matcher, site = start(), Cameras()
+    stops = [("door", 0), ("hall", 20), ("hall", 25), ("yard", 40)]
+    feed(matcher, *(site.passes(camera, 1, at) for camera, at in stops))
+    assert journey(matcher, 1) == [("door", None, None), ("hall", "door", 16), ("yard", "hall", 11)]
+    history = History(matcher.store.database)
+    visit = history.journey(1, 1, 1)[0]
+    assert matcher.split(visit.track, 50, 0, whole_visit=whole_visit) == 2
+    assert [(v.origin, v.tracks) for v in history.journey(2, 0, 9)] == [(None, visit.tracks[:moved])]
+    rest = [("yard", "door", 36)] if whole_visit else [("hall", "door", 21), ("yard", "hall", 11)]
+    assert journey(matcher, 1)[1:] == rest
+    assert {(link.origin, link.camera) for link in history.traffic()} == {(origin, to) for to, origin, _ in rest}
+
+
+def test_a_refused_correction_reloads_nothing_and_writes_nothing(start):
+    feed(matcher := start(), Cameras().passes("door", 1, 0))
+    gallery, site = matcher.gallery, matcher.store.read_site()
+    with pytest.raises(CorrectionError):
+        matcher.split(events_of(matcher)[0].track, 5, 0)
+    matcher.catch_up()
+    assert (matcher.gallery is gallery, matcher.store.read_site()) == (True, site)
+
+
+def test_a_track_whose_link_was_down_is_taken_up_again_and_its_true_end_is_told(start):
+    matcher, site = start(), Cameras()
+    feed(matcher, site.arrival("door", crowd.report(1, 9, 0, 2, final=False)))
+    matcher.process([], 100)
+    backlog = site.arrival("door", crowd.report(1, 9, 0, 17, final=False))._replace(received=100)
+    matcher.process([backlog], 100)
+    (matcher := start()).process([], 110)
+    feed(matcher, site.arrival("door", crowd.report(1, 9, 0, 120)))
+    told = [(event.type, event.at[14:19], bool(event.timed_out)) for event in events_of(matcher)]
+    assert told == [("new", "00:02", False), ("left", "00:02", True), ("left", "02:00", False)]
+
+
+def test_a_failure_halfway_through_one_packet_leaves_no_trace_and_the_rest_of_the_batch_is_decided(start, monkeypatch):
+    def failing(ledger, sighting, real=Ledger.close):
+        return 1 / 0 if sighting.camera == "hall" else real(ledger, sighting)
+
+    monkeypatch.setattr(Ledger, "close", failing)
+    matcher, site = start(), Cameras()
+    batch = [site.passes("door", 1, 0), site.passes("hall", 2, 10), site.passes("yard", 3, 20)]
+    for _ in range(2):
+        assert matcher.process(batch, 24) == [None, "it could not be decided: ZeroDivisionError", None]
+    assert said(matcher) == [("new", 1, "door"), ("new", 2, "yard")]
+    assert len(matcher.gallery.sightings) == 2

@@ -9,6 +9,7 @@ import time
 import pytest
 
 from sthog.edge.outbox import Outbox
+from sthog.identity.candidates import CandidateFinder
 from sthog.matcher import publisher
 from sthog.matcher.relay import Relay
 from sthog.wire import packet
@@ -196,3 +197,35 @@ def test_home_assistant_on_its_own_broker_gets_state_again_after_a_restart_and_n
         component["platform"] for config in announced.values() for component in config["components"].values()
     )
     assert platforms == ["binary_sensor", "event", "sensor", "sensor", "sensor"]
+
+
+def test_an_absent_events_broker_gets_its_events_after_a_restart_and_the_sites_gets_none_again(
+    mosquitto, subscriber, tmp_path
+):
+    def running():
+        return matcher(mosquitto.broker, tmp_path / "site.db", Relay(own.broker, TOPICS, separate=True, discovery=True))
+
+    own = Mosquitto(tmp_path)
+    with running() as service, Camera(mosquitto.broker, "door") as door:
+        door.sees(1)
+        until(lambda: subscriber.events("left") and not service.ask(lambda: service.store.unsent.after("site", 0, 1)))
+    with own, Subscriber(own.port) as home, running(), Camera(mosquitto.broker, "hall") as hall:
+        until(lambda: home.events("left"))
+        hall.sees(2)
+        until(lambda: len(home.events("left")) == len(subscriber.events("left")) == 2)
+    assert [json.loads(event)["person"] for event in subscriber.on("events/new")] == [1, 2]
+    assert home.events() == subscriber.events()
+
+
+def test_a_packet_whose_deciding_fails_is_refused_and_counted_and_the_site_goes_on(
+    mosquitto, subscriber, service, monkeypatch
+):
+    def failing(finder, probe, now, real=CandidateFinder.candidates):
+        return 1 / 0 if probe.report.track == 1 else real(finder, probe, now)
+
+    monkeypatch.setattr(CandidateFinder, "candidates", failing)
+    with Camera(mosquitto.broker, "door") as door:
+        door.sees(1, ago=9)
+        door.sees(2)
+        until(lambda: subscriber.events("left") and not len(door.outbox) and service.health.packets_refused)
+    assert (door.uplink.refused, [event["type"] for event in subscriber.events()]) == (1, ["new", "left"])

@@ -1,6 +1,8 @@
 """Memory and time must not creep, however many tracks go by."""
 
 import contextlib
+import cProfile
+import gc
 import itertools
 import subprocess
 import sys
@@ -8,6 +10,7 @@ import threading
 import time
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pytest
@@ -38,15 +41,48 @@ def rise(values):
     return max(values - np.minimum.accumulate(values))
 
 
+class Growth(NamedTuple):
+    """From the second fifth of a run to the last."""
+
+    megabytes: float
+    objects_a_step: float  # the resident size is too coarse to show a small leak in a short run
+    calls: float  # as a ratio. Unlike processor time, it is the same on a busy machine
+    slowdown: float
+
+    @property
+    def is_flat(self):
+        return self.objects_a_step < 0.3 and self.calls < 1.15
+
+
 def growth(steps, count):
-    """From the second fifth of the steps to the last: the rise in megabytes, and the ratio of processor times."""
-    marks = []
+    marks, sample = [], count // 20
     for _ in range(5):
         began = time.process_time()
-        assert sum(1 for _ in itertools.islice(steps, count // 5)) == count // 5
-        marks.append((resident_mb(), time.process_time() - began))
+        done = sum(1 for _ in itertools.islice(steps, count // 5 - sample))
+        seconds = time.process_time() - began
+        with cProfile.Profile() as profile:
+            done += sum(1 for _ in itertools.islice(steps, sample))
+        assert done == count // 5
+        calls = sum(entry.callcount for entry in profile.getstats())
+        del profile
+        gc.collect()
+        marks.append((resident_mb(), sys.getallocatedblocks(), calls, seconds))
     print(marks)
-    return rise([megabytes for megabytes, _ in marks[1:]]), marks[-1][1] / marks[1][1]
+    megabytes, objects, calls, seconds = np.array(marks[1:]).T
+    return Growth(
+        rise(megabytes), (objects[-1] - objects[0]) / (count * 3 / 5), calls[-1] / calls[0], seconds[-1] / seconds[0]
+    )
+
+
+@pytest.mark.parametrize("fault", ["none", "leak", "creep"])
+def test_the_measure_sees_one_object_kept_for_each_track_and_work_that_grows(fault):
+    def steps():
+        kept = []
+        for number in itertools.count():
+            kept += [object()] * (fault == "leak")
+            yield [abs(n) for n in range(100 + number // 50 * (fault == "creep"))]
+
+    assert growth(steps(), 3000).is_flat == (fault == "none")
 
 
 @pytest.mark.parametrize("tracks", SIZES)
@@ -71,9 +107,10 @@ def test_short_tracks_leave_the_agent_flat(tracks):
                 if report.final
             )
 
-    megabytes, slowdown = growth(steps(), tracks)
-    assert megabytes < 3
-    assert tracks < 10_000 or slowdown < 1.5
+    grown = growth(steps(), tracks)
+    assert grown.is_flat, grown
+    assert grown.megabytes < 3
+    assert tracks < 10_000 or grown.slowdown < 1.5
 
 
 @pytest.mark.parametrize("tracks", SIZES)
@@ -89,10 +126,11 @@ def test_short_tracks_leave_the_matcher_and_its_store_flat(tracks, tmp_path):
 
     with contextlib.closing(open_database(str(tmp_path / "site.db"))) as database:
         matcher = Matcher(Store(database), Settings(retention_s=2000))
-        megabytes, slowdown = growth(steps(), tracks)
-    assert megabytes < 5
+        grown = growth(steps(), tracks)
+    assert grown.is_flat, grown
+    assert grown.megabytes < 5
     assert (tmp_path / "site.db").stat().st_size < 2e6
-    assert tracks < 10_000 or slowdown < 1.5
+    assert tracks < 10_000 or grown.slowdown < 1.5
 
 
 @pytest.mark.long
@@ -118,7 +156,7 @@ def test_a_day_leaves_the_agent_flat(data, tmp_path):
     assert rise(megabytes[1:]) < 5
 
 
-@pytest.mark.long
+@pytest.mark.slow
 def test_the_agent_keeps_within_150_mb_over_tls(data, tmp_path):
     site, video = SecureSite(tmp_path), data / "scenes/pets-two-views/view1.mp4"
     site.manage("add", "camera", "door")

@@ -66,7 +66,8 @@ def test_the_api_pages_filters_counts_corrects_and_erases(api):
 
     track = api.get("api/people/1").json()["items"][0]["track"]
     assert api.post(f"api/tracks/{track}/wrong", headers=CHANGE).json() == {"person": 3}
-    assert api.post(f"api/tracks/{track}/wrong", headers=CHANGE).json() == {
+    assert api.get("api/people/3").json()["items"][0]["tracks"] == [track]
+    assert api.post(f"api/visits/{track}/wrong", headers=CHANGE).json() == {
         "detail": "that track is matched to no other"
     }
     assert (api.get("api/events?type=revised").json()["items"][0]["event"]["was"], api.get("api/links").json()) == (
