@@ -9,7 +9,7 @@ from pathlib import Path
 
 from systemd_watchdog.systemd_watchdog import WatchDog
 
-REPEAT_S = 300
+REPEAT_S, REPEATED_LINES = 300, 5
 
 
 def boot_time() -> float:
@@ -58,7 +58,7 @@ class Supervisor:
 
 
 class FewRepeats(logging.Filter):
-    """Lets five lines of a kind through in REPEAT_S, so that a lasting fault does not wear out an SD card."""
+    """Lets a few lines of a kind through in REPEAT_S, so that a lasting fault does not wear out an SD card."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -68,8 +68,8 @@ class FewRepeats(logging.Filter):
         kind, now = (record.pathname, record.lineno), time.monotonic()
         since, count = self._kinds.get(kind, (now, 0))
         if now - since > REPEAT_S:
-            if count > 5:
-                record.msg = f"{record.msg} ({count - 5} lines like this were left out)"
+            if count > REPEATED_LINES:
+                record.msg = f"{record.msg} ({count - REPEATED_LINES} lines like this were left out)"
             since, count = now, 0
         self._kinds[kind] = since, count + 1
-        return count < 5
+        return count < REPEATED_LINES

@@ -28,15 +28,12 @@ def command(seconds: float, out: Path, **options: Any) -> None:
     out.touch(0o600)
     out.write_bytes(cv2.imencode(out.suffix.lower(), picture(found, camera[1]))[1].tobytes())
     verdicts = print_findings(placement(found))
-    verdict = (
-        "not good enough"
-        if "fail" in verdicts
-        else "not known"
-        if not found.reports
-        else "usable"
-        if "warn" in verdicts
-        else "good"
-    )
+    if "fail" in verdicts:
+        verdict = "not good enough"
+    elif not found.reports:
+        verdict = "not known"
+    else:
+        verdict = "usable" if "warn" in verdicts else "good"
     click.echo(f"The placement is {verdict}. {out} may show people: delete it when you are done.")
     if "fail" in verdicts:
         raise SystemExit(1)

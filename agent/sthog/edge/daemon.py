@@ -19,6 +19,9 @@ BLIND_S = 3.0  # with no frames for this long, the tracks are over
 PROMISE_S = 0.9
 TURN_S = 0.5
 FAREWELL_S = 2.0
+IN_TRANSIT_S = 0.5  # how old a frame that has not yet arrived may turn out to be
+STAND_BY_S = 0.25
+EARLY_FRAMES = 0.1  # by which a frame may come before its time
 
 
 def serve_live(
@@ -41,7 +44,7 @@ def serve_live(
                     held += _take(frame, agent, vitals, observe)
                 elif boot_time() - seen > BLIND_S:
                     held += agent.finish()
-                now = seen if frame else max(seen, boot_time() - 0.5)
+                now = seen if frame else max(seen, boot_time() - IN_TRANSIT_S)
                 if now >= promised:
                     _send(held, now, uplink)
                     held = []
@@ -88,13 +91,13 @@ def serve_recording(
 
 def _frame_after(due: float, now: float, step: float) -> float:
     """A report can go out only with a frame, so the promise may reach almost to that frame."""
-    return max(due, now + (math.ceil((due - now) / step) - 0.1) * step) if step and math.isfinite(due) else due
+    return max(due, now + (math.ceil((due - now) / step) - EARLY_FRAMES) * step) if step and math.isfinite(due) else due
 
 
 def _hand_over(uplink: Uplink, until: float, stop: threading.Event) -> None:
     """Send, and stand by while the matcher works: threads that run at once waste time on Python's lock."""
     uplink.exchange(until)
-    quiet_until = time.monotonic() + 0.25
+    quiet_until = time.monotonic() + STAND_BY_S
     while (
         (waiting := len(uplink.outbox)) and (waiting >= WINDOW or time.monotonic() < quiet_until) and not stop.is_set()
     ):

@@ -26,6 +26,8 @@ FILE_HEADER = struct.Struct(">BQI16sddI")  # version, boot, sequence, kernel boo
 
 @dataclass(slots=True)
 class Entry:
+    """One waiting packet."""
+
     time: float  # the packet's own
     captured: float  # on this machine's boot clock
     size: int
@@ -34,6 +36,8 @@ class Entry:
 
 
 class Outbox:
+    """The waiting packets, oldest first. With no folder they are kept in memory only."""
+
     def __init__(
         self,
         folder: Path | None = None,

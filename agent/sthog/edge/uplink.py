@@ -16,10 +16,13 @@ from sthog.wire.topics import Topics
 
 log = logging.getLogger(__name__)
 TICK_S, NOTICE_S = 0.05, 0.3  # the least time between ticks, and how long before a promise ends it is renewed
+LONGEST_SILENCE_S = 1.0
 _decode_reply = msgspec.json.Decoder(Reply).decode
 
 
 class Uplink:
+    """One camera's connection to the matcher."""
+
     def __init__(
         self,
         broker: Broker,
@@ -72,7 +75,11 @@ class Uplink:
         sequence, first_unsent = self.outbox.progress(self.boot)
         until, now = min(until, first_unsent), self._clock()
         running_out = now - self._ticked >= TICK_S and (self._recorded or self._promised <= now + NOTICE_S)
-        if echo or ((running_out or until == math.inf) and until > self._promised) or now - self._ticked >= 1:
+        if (
+            echo
+            or ((running_out or until == math.inf) and until > self._promised)
+            or now - self._ticked >= LONGEST_SILENCE_S
+        ):
             body = packet.encode_body(packet.Tick(self.camera, now, until, echo.clock if echo else None))
             self.link.publish(self._packets, packet.seal(self.boot, sequence, 0, body), qos=0)  # soon replaced
             self._ticked, self._promised = now, until

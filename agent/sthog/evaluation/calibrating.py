@@ -27,12 +27,16 @@ STIFFNESS = 0.02  # for one person's worth of data
 
 
 class Result(NamedTuple):
+    """How well a calibration does on the people held out."""
+
     rank1: float
     mean_ap: float
     log_loss: float
 
 
 class Outcome(NamedTuple):
+    """A learned calibration, with the figures that say whether to use it."""
+
     calibration: Calibration
     before: Result
     after: Result

@@ -15,6 +15,8 @@ SAME, DIFFERENT = 12, 60  # pairs drawn for each sighting
 
 
 class Known(NamedTuple):
+    """An observation whose person is known."""
+
     person: str
     visit: str  # sightings of one visit are not paired: they would make the task look too easy
     seen: Observation

@@ -21,6 +21,8 @@ by_start = attrgetter("start", "id")
 
 
 class Gallery:
+    """Every sighting within the retention time."""
+
     def __init__(self, scorer: Scorer) -> None:
         scorer.reset()
         self.scorer = scorer

@@ -33,6 +33,8 @@ def sketch(vector: Floats, kind: Kind) -> Floats:
 
 
 class Index:
+    """One row for each sighting: its sketch, its camera and its end."""
+
     def __init__(self, centres: Centres) -> None:
         self.sightings: list[Sighting] = []
         self._centres = centres

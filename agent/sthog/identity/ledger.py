@@ -13,6 +13,8 @@ from sthog.wire.events import Reason
 
 
 class Ledger:
+    """Gives numbers, moves tracks between them, and gathers the `Changes` of one call."""
+
     def __init__(self, gallery: Gallery, topology: Topology) -> None:
         self.last_person = 0  # the highest number ever given
         self._gallery, self._topology = gallery, topology

@@ -17,6 +17,8 @@ Verdict = Literal["unsure", "new", "match", "rejoined"]
 
 
 class Stage(enum.StrEnum):
+    """Where a track is in its life."""
+
     OPEN = "open"  # more reports are expected
     CLOSED = "closed"  # it has ended, or its agent has fallen silent
     GONE = "gone"  # it ended so long ago that it no longer shows its person to be present

@@ -135,6 +135,8 @@ class Route:
 
 
 class Topology:
+    """The routes between all cameras, given and learned."""
+
     def __init__(self, given: Mapping[frozenset[str], GivenLink]) -> None:
         self._given = given
         self._routes: dict[tuple[str, str], Route] = collections.defaultdict(Route)

@@ -18,6 +18,8 @@ from sthog.video.picamera import Capture
 from sthog.wire.subscription import Events
 from sthog.wire.topics import checked_name
 
+MOST_FPS = 60
+
 
 def run(
     sources: Mapping[str, File],
@@ -46,8 +48,8 @@ def run(
         raise UserError("give at least one camera")
     if strangers := (masks.keys() | rotate.keys()) - sources.keys():
         raise UserError(f"a mask or rotation names the camera {min(strangers)!r}, which has no source")
-    if not 1 <= fps <= 60:
-        raise UserError(f"fps must be from 1 to 60, not {fps}")
+    if not 1 <= fps <= MOST_FPS:
+        raise UserError(f"fps must be from 1 to {MOST_FPS}, not {fps}")
     chosen = chosen_cues(cues)
     plan = Plan(
         {checked_name(name): Address.parse(os.fspath(source)) for name, source in sources.items()},

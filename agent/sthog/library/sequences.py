@@ -15,7 +15,7 @@ from sthog.library.pictures import as_bgr
 from sthog.video.frame import cut, resize
 
 CROP_ASPECT = 0.4  # of a box around someone who walks
-SMALLEST_CROP_PIXELS = 8
+SMALLEST_CROP_PIXELS, MOST_FPS = 8, 1000
 LOWEST_NORM, HIGHEST_NORM = 0.1, 2
 
 
@@ -24,8 +24,8 @@ def sequence(crops: Iterable[Pixels], fps: float = RATE) -> Pixels:
 
     The crops are in time order, in 8-bit BGR or grey, and of any sizes.
     """
-    if not 1 <= fps <= 1000:
-        raise UserError(f"fps must be from 1 to 1000, not {fps}")
+    if not 1 <= fps <= MOST_FPS:
+        raise UserError(f"fps must be from 1 to {MOST_FPS}, not {fps}")
     windows = np.array([_window(as_bgr(crop, SMALLEST_CROP_PIXELS)) for crop in crops])
     descriptors = Sthog().descriptors(Clip(np.arange(len(windows)) / fps, windows, None, [], np.empty(0), False))
     if descriptors is None:

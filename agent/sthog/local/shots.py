@@ -19,6 +19,7 @@ CUT = 0.3
 MOST_POINTS, MOST_FEATURES, FEWEST_FEATURES = 100, 2000, 10  # in a unit; in a shot; in a shot where anything happens
 WORDS, MOST_GROUPS = 200, 50
 ACROSS = 8  # pictures in a row of the sheet
+GREY_SATURATION = 32  # of 255
 
 
 @dataclass
@@ -43,7 +44,7 @@ class Shot:
 def colours(picture: Pixels) -> Floats:
     # Blurred, or the noise in a grey wall's hue would pass for a cut.
     hsv = cv2.cvtColor(cv2.blur(picture, (3, 3)), cv2.COLOR_BGR2HSV)
-    hsv[..., 0] *= hsv[..., 1] > 32
+    hsv[..., 0] *= hsv[..., 1] > GREY_SATURATION
     counts = cv2.calcHist([hsv], [0, 1, 2], None, [4, 4, 4], [0, 180, 0, 256, 0, 256]).ravel().astype(float)
     shares: Floats = counts / counts.sum()
     return shares

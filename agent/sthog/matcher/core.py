@@ -32,6 +32,8 @@ _decode_transit = msgspec.msgpack.Decoder(Transit | None).decode
 
 @dataclass(frozen=True)
 class Settings:
+    """What an operator can set about deciding and keeping."""
+
     retention_s: float = 3600
     event_retention_s: float = 7 * 86400
     gone_s: float = 300

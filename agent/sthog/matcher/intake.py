@@ -37,6 +37,8 @@ class Arrival(NamedTuple):
 
 @dataclass
 class Boot:
+    """One run of a camera's agent, and how its clock stands to the site's."""
+
     offset: float
     round_trip: float = math.inf  # of the measurement that gave the offset
     first_tick: float | None = None
@@ -48,6 +50,8 @@ class Boot:
 
 @dataclass
 class Camera:
+    """A camera's boots, and how far its packets have come."""
+
     boots: dict[int, Boot] = field(default_factory=dict)
     until: float = -math.inf  # nothing captured before this is still to come
     heard: float = -math.inf

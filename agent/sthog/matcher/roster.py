@@ -23,6 +23,8 @@ class CameraState(Struct):
 
 
 class Roster:
+    """The site's cameras, by name."""
+
     def __init__(self) -> None:
         self.cameras: dict[str, CameraState] = {}
         self._usual: dict[str, str] | None = {}

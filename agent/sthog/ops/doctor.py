@@ -19,6 +19,7 @@ from sthog.wire.replies import Ping, Reply, boot_text
 from sthog.wire.topics import Topics
 
 WAIT_S = 4.0
+BUSY_CORES, WRONG_CLOCK_S = 0.8, 10
 SOURCE_REMEDIES = {  # by a piece of the problem's text
     "user or password": "Put the user in STHOG_SOURCE_USER and the password in the bundle's file source-password.",
     "missing or in use": "Stop the agent, which holds the camera, or check the ribbon cable.",
@@ -55,7 +56,7 @@ def check_camera(camera: tuple[Address, View, Capture], agent: Agent, seconds: f
     yield Finding("source", "ok", f"{camera[0].shown} gives {width}x{height}")
     yield from placement(found)
     load = found.processor_s / max(found.seconds, 0.1)
-    remedy = "Use the camera's smaller stream, or fewer cameras on this box." * (load > 0.8)
+    remedy = "Use the camera's smaller stream, or fewer cameras on this box." * (load > BUSY_CORES)
     yield Finding("processor", "warn" if remedy else "ok", f"this camera takes {load:.0%} of one core", remedy)
 
 
@@ -119,7 +120,7 @@ def _judge_answer(ping: Ping, fingerprints: Mapping[str, str], *, restricted: bo
     yield Finding("matcher", "ok", "it answers this camera's packets")
     skew = time.time() - ping.wall
     remedy = "Matching does not depend on it, but logs and outbox expiry across a reboot do: turn NTP on." * (
-        abs(skew) > 10
+        abs(skew) > WRONG_CLOCK_S
     )
     yield Finding("clock", "warn" if remedy else "ok", f"{skew:+.1f} s from the matcher's", remedy)
     if other := [cue for cue, mark in fingerprints.items() if ping.fingerprints.get(cue, mark) != mark]:

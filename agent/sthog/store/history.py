@@ -57,6 +57,8 @@ class Traffic:
 
 
 class History:
+    """Queries on a connection of its own, which the page's threads share."""
+
     def __init__(self, database: Database) -> None:
         self._database, self._lock = database, threading.Lock()
 

@@ -39,7 +39,7 @@ class Store:
         self.site, self.unsent = self.read_site(), Unsent(database, self.id)
         self._records: dict[tuple[str, str], Row | None] = {}  # None is to be dropped
         self._tracks: dict[str, Track] = {}
-        self._events: list[tuple[Event, float]] = []
+        self._events: list[tuple[Event, float, str]] = []
         self.committed_events: list[Event] = []  # of the last transaction
         self._packets: list[Row] = []
         self._unscrubbed = True
@@ -70,7 +70,7 @@ class Store:
             self.database.run(
                 "UPDATE site SET revision = ?, epoch = ?, person = ?, event = ?, time = ?, skew = ?", *values
             )
-        self.committed_events = [event for event, _ in self._events]
+        self.committed_events = [event for event, *_ in self._events]
 
     def _flush(self) -> None:
         database, records = self.database, self._records.items()
@@ -78,16 +78,18 @@ class Store:
         database.run_many(
             "INSERT INTO records VALUES (?, ?, ?, ?, ?) ON CONFLICT (kind, key)"
             " DO UPDATE SET revision = excluded.revision, time = excluded.time, body = excluded.body",
-            [(*key, self.site.revision, row[0], _packed(row[1])) for key, row in records if row],
+            [(*key, self.site.revision, *row) for key, row in records if row],
         )
         database.insert("packets", self._packets)
         # A track that outlives its description starts counting its events again, and an id must stay one event's.
-        sql = "INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO NOTHING RETURNING number"
-        for event, when in self._events:
-            self.site.event += 1
-            row = (self.site.event, event.id, event.type, event.track, event.camera, event.person, when)
-            if database.run(sql, *row, msgspec.json.encode(event).decode()):
-                self.unsent.add(self.site.event)
+        numbered = enumerate(self._events, self.site.event + 1)
+        database.run_many(
+            "INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO NOTHING",
+            [(number, e.id, e.type, e.track, e.camera, e.person, when, body) for number, (e, when, body) in numbered],
+        )
+        if self._events:
+            self.unsent.add_after(self.site.event)
+            self.site.event += len(self._events)
         put_tracks(database, list(self._tracks.values()))
 
     def changes(self, after: int, upto: int) -> list[Row]:
@@ -105,7 +107,7 @@ class Store:
         return self.database.run("SELECT key, body FROM records WHERE kind = ? ORDER BY time, key", kind)
 
     def put(self, kind: Kind, key: str, when: float, body: object) -> None:
-        self._records[kind, key] = (when, body)
+        self._records[kind, key] = (when, body if isinstance(body, bytes) else msgspec.msgpack.encode(body))
 
     def drop(self, kind: Kind, key: str) -> None:
         self._records[kind, key] = None
@@ -120,7 +122,7 @@ class Store:
         self._packets.append((boot, sequence, when))
 
     def add_event(self, event: Event, when: float) -> None:
-        self._events.append((event, when))
+        self._events.append((event, when, msgspec.json.encode(event).decode()))
 
     def events_after(self, number: int) -> list[Event]:
         rows = self.database.run("SELECT body FROM events WHERE number > ? ORDER BY number", number)
@@ -164,7 +166,3 @@ class Store:
     def scrub(self) -> bool:
         self._unscrubbed = not self.database.scrub()
         return not self._unscrubbed
-
-
-def _packed(body: object) -> bytes:
-    return body if isinstance(body, bytes) else msgspec.msgpack.encode(body)

@@ -17,8 +17,11 @@ class Unsent:
         if broker not in self._brokers:
             self._brokers.append(broker)
 
-    def add(self, number: int) -> None:
-        self._database.insert("unsent", [(number, broker, self._sender) for broker in self._brokers])
+    def add_after(self, number: int) -> None:
+        """The events after this one are ours to send."""
+        sql = "INSERT INTO unsent SELECT number, ?, ? FROM events WHERE number > ?"
+        for broker in self._brokers:
+            self._database.run(sql, broker, self._sender, number)
 
     def after(self, broker: str, number: int, most: int) -> list[Row]:
         """Number, type and JSON, oldest first."""

@@ -58,10 +58,9 @@ def _continues(stay: Stay, ordered: Sequence[Track], place: int) -> bool:
 
 def rebuild(database: Database, person: int, since: float = -math.inf) -> None:
     """Bring a person's visits in line with their tracks, of which none that starts before `since` has changed."""
-    sql = "SELECT MIN(start) FROM visits WHERE person = ? AND time >= ?"
-    while (start := database.run(sql, person, since - VISIT_GAP_S)[0][0]) is not None and start < since:
-        since = start  # back to a moment that no visit spans
-    database.run("DELETE FROM visits WHERE person = ? AND time >= ?", person, since)
+    sql, cleared = "DELETE FROM visits WHERE person = ? AND time >= ? RETURNING start", math.inf
+    while since < cleared:  # back to a moment that no visit spans
+        cleared, since = since, min([since, *(start for (start,) in database.run(sql, person, since - VISIT_GAP_S))])
     kept = database.run("SELECT place, camera, time FROM visits WHERE person = ? ORDER BY place DESC LIMIT 1", person)
     place, origin, left = kept[0] if kept else (0, None, 0)
     rows: list[Row] = []

@@ -64,7 +64,7 @@ def sentence(event: Event) -> str:
         "revised": f"now {who}, was {event.was or 'undecided'}",
         "left": f"{who} is lost from view: the camera is silent" if event.timed_out else f"{who} left",
         "gone": f"{who} is gone",
-    }[event.type]
+    }.get(event.type, who)
     if event.type == "match" and event.origin:
         sure = min(event.probability or 0, 0.99)
         words = f"{who}, seen at {event.origin.camera} {event.transit_s:.1f} s before ({sure:.0%})"
