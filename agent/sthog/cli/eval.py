@@ -11,15 +11,14 @@ from sthog.cli.rank import norm_option
 from sthog.cli.settings import FOLDER, OUTPUT, check_all
 from sthog.edge.agent import Agent
 from sthog.errors import UserError
+from sthog.evaluation.figures import camera_pairs, rank_figures, scene_figures
+from sthog.identity.scoring import Scorer
 from sthog.learn.calibration import Calibration
 from sthog.local.entries import describe_folder, entries_in
-from sthog.local.evaluation import camera_pairs, rank_figures, scene_figures
 from sthog.local.labels import is_scene, read_scene
-from sthog.local.site import Plan, run_site
-from sthog.matcher.scoring import Scorer
+from sthog.local.site import Plan, Run
 from sthog.video.address import Address
 from sthog.video.picamera import Capture
-from sthog.wire.events import Event
 from sthog.wire.topics import checked_name
 
 Cases = dict[str, dict[str, Any]]
@@ -29,18 +28,15 @@ SCENE_COLUMNS = ("tracks", "matches", "false_links", "missed_links", *SCENE_RATE
 
 
 def _scene(folder: Path, plan: Plan) -> Cases:
-    scene, events = list(read_scene(folder).values()), list[Event]()
+    scene = list(read_scene(folder).values())
     # Files may have any name, which cameras may not; a links file knows them by their own.
     names = [
         checked_name(video.stem) if plan.settings.links else f"camera {n:04d}" for n, (video, _) in enumerate(scene)
     ]
     sources = {name: Address("file", str(video), str(video)) for name, (video, _) in zip(names, scene, strict=True)}
-    cameras = run_site(replace(plan, sources=sources, keep_boxes=True), events.append)
-    return {
-        folder.resolve().name: scene_figures(
-            events, [(truth, c.boxes) for (_, truth), c in zip(scene, cameras, strict=True)]
-        )
-    }
+    run = Run(replace(plan, sources=sources, keep_boxes=True, progress_bar=True))
+    tracked = [(truth, camera.boxes) for (_, truth), camera in zip(scene, run.cameras, strict=True)]
+    return {folder.resolve().name: scene_figures(list(run), tracked)}
 
 
 def _print_table(cases: Cases, columns: tuple[str, ...]) -> None:
@@ -71,7 +67,7 @@ def _print_table(cases: Cases, columns: tuple[str, ...]) -> None:
 
 
 def _plot(cases: Cases, folder: Path, *, scene: bool) -> None:
-    from sthog.local.plots import plot_bars, plot_cmc  # noqa: PLC0415 (half a second that a table does not need)
+    from sthog.evaluation.plots import plot_bars, plot_cmc  # noqa: PLC0415 (half a second that a table does not need)
 
     shares = {name: {cue: own["share"] for cue, own in case["cues"].items()} for name, case in cases.items()}
     plot_bars(shares, "share of the evidence, %", folder / "cues.png")

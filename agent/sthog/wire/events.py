@@ -40,6 +40,7 @@ class Event(Struct, kw_only=True):
     reason: Reason | UnsetType = UNSET
     replaces: Annotated[str, Meta(description="The id of the event that a `revised` replaces")] | UnsetType = UNSET
     was: int | UnsetType | None = UNSET
+    timed_out: Annotated[bool, Meta(description="A `left` for a track whose agent fell silent")] | UnsetType = UNSET
     activity: str | UnsetType = UNSET
     posture: str | UnsetType = UNSET
     late: bool = False
@@ -61,9 +62,9 @@ def sentence(event: Event) -> str:
         "match": f"{who} is back",
         "unsure": f"not sure who this is: {event.reason}",
         "revised": f"now {who}, was {event.was or 'undecided'}",
-        "left": f"{who} left",
+        "left": f"{who} is lost from view: the camera is silent" if event.timed_out else f"{who} left",
         "gone": f"{who} is gone",
-    }[event.type]
+    }.get(event.type, who)
     if event.type == "match" and event.origin:
         sure = min(event.probability or 0, 0.99)
         words = f"{who}, seen at {event.origin.camera} {event.transit_s:.1f} s before ({sure:.0%})"
