@@ -20,8 +20,8 @@ class Choice:
     stirred_heights: float = 0.1  # a tentative track that has gone this far is likely to be confirmed
     same_view_likeness: float = 0.92
     same_view_s: float = 30  # how long a view that does not change adds nothing
-    crossed_iou: float = 0.3
-    lost_s: float = 0.5  # whatever hid the person for this long may have brought someone else
+    crossed_iou: float = 0.25
+    lost_s: float = 0.2  # whatever hid the person for this long may have brought someone else
     least_aspect: float = 0.36
     margin_heights: float = 0.03
     memory: float = 0.9  # the weight left to earlier crops by each new one
@@ -36,7 +36,8 @@ class Crops:
         self.embeddings: list[Floats] = []
         self.embedding: Floats | None = None  # of the latest crops together
         self.crossed: set[int] = set()  # the tracks that it may have swapped people with since its last crop
-        self.in_doubt = False
+        self.doubted_at: float | None = None  # when a swap was likeliest since the last crop, if one was possible
+        self._doubt = 0.0
         self._track, self._describer = track, describer
         self._steps_s = CHOICE.colour_steps_s if colour else CHOICE.grey_steps_s
         self._count, self._taken_at, self._thumbnail = 0, track.time, track.detection.thumbnail
@@ -45,7 +46,10 @@ class Crops:
     def observe(self) -> None:
         track = self._track
         self.crossed.update(number for number, iou in track.overlaps.items() if iou > CHOICE.crossed_iou)
-        self.in_doubt |= bool(self.crossed) or track.last_searched - track.last_seen > CHOICE.lost_s
+        lost = track.last_searched - track.last_seen > CHOICE.lost_s
+        doubt = 1.0 if lost else max(track.overlaps.values(), default=0)
+        if doubt > CHOICE.crossed_iou and doubt >= self._doubt:
+            self.doubted_at, self._doubt = track.time, doubt
 
     @property
     def is_due(self) -> bool:
@@ -59,7 +63,7 @@ class Crops:
         if track.occlusion > CHOICE.hidden_share or track.at_edge:
             poor_will_do = not self._seen_whole and waited_s > CHOICE.poor_after_s * max(self._count, 1)
             return poor_will_do and track.occlusion < CHOICE.poor_hidden_share
-        if not self._seen_whole or (self.in_doubt and max(track.overlaps.values(), default=0) <= CHOICE.crossed_iou):
+        if not self._seen_whole or (self._doubt and max(track.overlaps.values(), default=0) <= CHOICE.crossed_iou):
             return True
         if waited_s < self._steps_s[min(self._count, len(self._steps_s)) - 1]:
             return False
@@ -83,7 +87,7 @@ class Crops:
             self.embedding = embedding if self.embedding is None else CHOICE.memory * self.embedding + embedding
         self._count, self._taken_at, self._thumbnail = self._count + 1, track.time, track.detection.thumbnail
         self._seen_whole |= not track.at_edge and track.occlusion <= CHOICE.hidden_share
-        self.crossed, self.in_doubt = set(), False
+        self.crossed, self.doubted_at, self._doubt = set(), None, 0.0
 
     def likeness(self, embedding: Floats) -> float | None:
         """The cosine between a crop and this person, once there has been a good view of them."""

@@ -27,6 +27,7 @@ MOST_CLIPS = 12
 CLIP_CROPS = (4, 16)  # the fewest that make a clip with no run, and the most kept at once
 CLEAR_SHARE = 0.2  # of the box, that others may cover
 CLEAR_UNSEEN_S = 0.3
+BACKDATED_S = 1.0  # how much of a cut track's past counts towards its first report
 PATH_STEP_S = 0.45
 OPENING_POINTS, LATEST_POINTS = 4, 40
 WALKING_HEIGHTS_S = 0.1
@@ -35,11 +36,11 @@ DEPTH_GAIN = 3  # from above, walking towards the camera moves one little in the
 
 class Recorder:
     def __init__(self, track: Track, describer: Describer, watcher: Watcher | None, *, colour: bool) -> None:
-        self.track, self.reports, self.reported_at = track, 0, track.start
+        self.track, self.reports, self.reported_at = track, 0, max(track.start, track.time - BACKDATED_S)
         self._describer, self.watcher = describer, watcher
         self._opening: list[Point] = []
         self._lately: collections.deque[Point] = collections.deque(maxlen=LATEST_POINTS)
-        self._observed_at, self._clear_s, self._height = track.start, 0.0, track.height
+        self._observed_at, self._clear_s, self._height = track.time, 0.0, track.height
         self._heading_s = [0.0] * 3  # across, towards and away
         self._begin(colour=colour)
 
@@ -57,11 +58,11 @@ class Recorder:
     def _is_clear(self) -> bool:
         track = self.track
         hidden = track.occlusion > CLEAR_SHARE or track.last_searched - track.last_seen > CLEAR_UNSEEN_S
-        return not (hidden or track.at_side or self.crops.crossed)
+        return not (hidden or track.at_side or self.crops.doubted_at is not None)
 
     def observe(self, frame: Frame, background: Pixels, *, colour: bool) -> None:
         track, step_s, self._observed_at = self.track, frame.time - self._observed_at, frame.time
-        if track.last_seen == frame.time or not self._opening:
+        if track.is_placed or not self._opening:
             self._note_place(frame)
         if colour != self._colour:  # colour and infrared cannot be averaged
             self._begin(colour=colour)
@@ -94,10 +95,26 @@ class Recorder:
         self._aspect = width / height
         edges = zip(self.track.box, (width, height, width, height), strict=True)
         left, top, right, bottom = [round(min(max(edge / side, 0), 1) * 10_000) for edge, side in edges]
-        self._latest = Point(frame.time, left, top, right - left, bottom - top)
-        kept = self._lately or self._opening
-        if not kept or frame.time - kept[-1].time >= PATH_STEP_S:
-            (self._opening if len(self._opening) < OPENING_POINTS else self._lately).append(self._latest)
+        self._note_point(Point(frame.time, left, top, right - left, bottom - top))
+
+    def _note_point(self, point: Point) -> None:
+        self._latest, kept = point, self._lately or self._opening
+        if not kept or point.time - kept[-1].time >= PATH_STEP_S:
+            (self._opening if len(self._opening) < OPENING_POINTS else self._lately).append(point)
+
+    @property
+    def _path(self) -> list[Point]:
+        path = [*self._opening, *self._lately]
+        return path if path[-1] is self._latest else [*path, self._latest]
+
+    def hand_over(self, successor: "Recorder") -> None:
+        """Give up the part of the path that belongs to the track that was cut from this one."""
+        first, *rest = self._path
+        self._opening, successor._aspect = [], self._aspect
+        self._lately.clear()
+        self._note_point(first)
+        for point in rest:
+            (self if point.time < successor.track.start else successor)._note_point(point)
 
     def _close_clip(self) -> None:
         if self._running_s >= SHORTEST_RUN_S and self.track.confirmed:
@@ -131,13 +148,12 @@ class Recorder:
         # A run in progress is described again when whole, which is worth the cost only while little else is known.
         enough_s = ENOUGH_RUN_S[self._colour] if final else ENOUGH_EARLY_RUN_S
         clips = [*(clip for _, clip in self._clips), self._describe(with_run=self._described_s < enough_s, whole=final)]
-        path = [*self._opening, *self._lately]
         across, towards, away = (min(math.floor(100 * s / max(self._clear_s, 1e-9)) / 100, 1) for s in self._heading_s)
         return Report(
             track=self.track.number,
             start=self.track.start,
             final=final,
-            path=path if path[-1] is self._latest else [*path, self._latest],
+            path=self._path,
             aspect=self._aspect,
             pixels=round(self._height),
             clear_s=self._clear_s,

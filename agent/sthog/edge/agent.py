@@ -15,6 +15,7 @@ from sthog.wire.packet import Report
 REPORT_STEPS_S = (2, 3, 5, 8, 10, 15)  # from the start to the first report, and so on; the last repeats
 COLOUR_CHECK_S = 0.5
 LEAST_LIKENESS = 0.4  # the cosine between a crop and its own track
+LEAST_DOUBTED_LIKENESS = 0.56  # the same after a crossing
 SURE_MARGIN = 0.05  # by how much a person must resemble their own track more than one that they crossed
 
 
@@ -70,7 +71,9 @@ class Agent:
         picture, embeddings = recorder.crops.take(frame)
         track, ended = recorder.track, []
         if track.confirmed and self._may_be_someone_else(recorder, embeddings):
-            recorder, ended = self._recorder_of(self.pipeline.tracker.cut(track)), [track]
+            successor = self._recorder_of(self.pipeline.tracker.cut(track, recorder.crops.doubted_at or frame.time))
+            recorder.hand_over(successor)
+            recorder, ended = successor, [track]
         recorder.crops.keep(picture, embeddings)
         return self._close(ended)
 
@@ -81,8 +84,9 @@ class Agent:
             return bool(crossed)
         if (own := recorder.crops.likeness(embeddings[0])) is None:
             return False
+        least = LEAST_LIKENESS if recorder.crops.doubted_at is None else LEAST_DOUBTED_LIKENESS
         rivals = (other.crops.likeness(embeddings[0]) for t, other in self._recorders.items() if t.number in crossed)
-        return own < max([LEAST_LIKENESS, *(rival + SURE_MARGIN for rival in rivals if rival is not None)])
+        return own < max([least, *(rival + SURE_MARGIN for rival in rivals if rival is not None)])
 
     def _close(self, ended: list[Track]) -> list[Report]:
         recorders = [self._recorders.pop(track) for track in ended if track in self._recorders]

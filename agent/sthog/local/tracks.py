@@ -1,8 +1,9 @@
 """Collects each camera's boxes during a run, and numbers them as the published events do."""
 
+import bisect
 import itertools
 from array import array
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -13,33 +14,50 @@ from sthog.video.frame import Frame
 from sthog.wire.events import Event
 from sthog.wire.replies import boot_text
 
+COLUMNS = 7  # time, whether at the side, frame, and four edges
+HIDDEN_S = 3.0
+FASTEST_HEIGHTS_S = 0.7
+
 
 class BoxLog:
     """Boxes are in the source's own pixels, even where those are not square."""
 
     def __init__(self, boot: int) -> None:
         self._prefix = boot_text(boot)
-        self._boxes: dict[int, array[float]] = {}  # frame and edges at each detection
+        self._boxes: dict[int, array[float]] = {}  # a row for each detection
         self._carried: dict[int, tuple[float, ...]] = {}  # in the latest frame, since their last detection
 
     def note(self, frame: Frame, tracks: Iterable[Track]) -> None:
         self._carried = {}
         for track in tracks:
             edges = zip(track.box, frame.size * 2, (frame.stored_size or frame.size) * 2, strict=True)
-            row = (frame.number, *(min(max(edge / side, 0), 1) * stored for edge, side, stored in edges))
-            if track.last_seen == frame.time:
-                self._boxes.setdefault(track.number, array("f")).extend(row)
-            elif not track.missed:
+            row = (frame.time, track.at_side, frame.number, *(min(max(edge / side, 0), 1) * stored for edge, side, stored in edges))
+            if track.number not in self._boxes:
+                self._boxes[track.number] = self._inherited(track)
+            if track.is_placed:
+                self._boxes[track.number].extend(row)
+            elif not track.missed and track.last_seen == track.last_sure:
                 self._carried[track.number] = row
+
+    def _inherited(self, track: Track) -> "array[float]":
+        earlier = self._boxes.get(track.predecessor or 0, array("d"))
+        kept = COLUMNS * bisect.bisect_left(earlier[::COLUMNS], track.start)
+        later = earlier[kept:]
+        del earlier[kept:]
+        return later
 
     def rows(self, numbers: Mapping[str, int]) -> Floats:
         """Frame, number, left, top, width and height, with the frames between detections filled in."""
+        courses: dict[int, list[Floats]] = {}
+        for track, boxes in self._boxes.items():
+            if (number := numbers.get(f"{self._prefix}-{track}")) and boxes:
+                courses.setdefault(number, []).append(np.r_[boxes, self._carried.get(track, ())].reshape(-1, COLUMNS))
         rows = [np.empty((0, 6))]
-        for track in self._boxes:
-            if number := numbers.get(f"{self._prefix}-{track}"):
-                seen = np.r_[self._boxes[track], self._carried.get(track, ())].reshape(-1, 5)
-                frames = np.arange(seen[0, 0], seen[-1, 0] + 1)
-                left, top, right, bottom = (np.interp(frames, seen[:, 0], edge) for edge in seen.T[1:])
+        for number, own in courses.items():
+            own.sort(key=lambda course: course[0, 0])
+            for course in (*own, *_bridges(own)):
+                frames = np.arange(course[0, 2], course[-1, 2] + 1)
+                left, top, right, bottom = (np.interp(frames, course[:, 2], edge) for edge in course.T[3:])
                 rows.append(
                     np.column_stack([frames, np.full(len(frames), number), left, top, right - left, bottom - top])
                 )
@@ -48,6 +66,16 @@ class BoxLog:
         # Where one track hands over to the next, a person would have two boxes in one frame.
         unique: Floats = table[np.unique(table[:, :2], axis=0, return_index=True)[1]]
         return unique
+
+
+def _bridges(courses: list[Floats]) -> Iterator[Floats]:
+    """The ends of the gaps between one person's tracks in which they were only hidden."""
+    for before, after in itertools.pairwise(courses):
+        ends = np.array([before[-1], after[0]])
+        gap_s, height = ends[1, 0] - ends[0, 0], (ends[:, 6] - ends[:, 4]).max()
+        stride = np.abs(ends[1, 3:] - ends[0, 3:]).mean() / max(height, 1)
+        if 0 < gap_s <= HIDDEN_S and not ends[:, 1].any() and stride <= FASTEST_HEIGHTS_S * (gap_s + 0.5):
+            yield ends
 
 
 def final_people(events: Iterable[Event]) -> dict[str, int | None]:

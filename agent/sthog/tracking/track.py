@@ -8,6 +8,7 @@ from sthog.arrays import Box, Floats
 from sthog.tracking.filter import BoxFilter
 
 SURE_SCORE = 0.55
+UNSURE_PLACE_S = 1.2
 SCORE_MEMORY = 6  # detections
 THUMBNAIL_MEMORY = 5
 
@@ -33,6 +34,7 @@ class Track:
         self.last_sure, self.sure_detection = time, detection  # the latest that was a person beyond doubt
         self.mean_score, self.mean_thumbnail = detection.score, detection.thumbnail
         self.origin = self.x, self.y
+        self.predecessor: int | None = None  # the track that it was cut from, which held its boxes at first
         self.occlusion = 0.0  # the share of the box that others cover
         self.overlaps: dict[int, float] = {}  # intersection over union, by the number of the other track
         self.at_side = self.at_edge = False  # partly outside the picture: sideways, or in any way that matters
@@ -44,6 +46,11 @@ class Track:
     @property
     def missed(self) -> bool:
         return self.last_searched > self.last_seen
+
+    @property
+    def is_placed(self) -> bool:
+        """Whether it was detected in this frame. After a run of weak detections, the box may be on anything."""
+        return self.last_seen == self.time and self.time - self.last_sure <= UNSURE_PLACE_S
 
     @property
     def time(self) -> float:

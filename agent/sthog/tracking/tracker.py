@@ -150,10 +150,10 @@ class Tracker:
                 self._liveness.pop(track, None)
         return ended
 
-    def cut(self, track: Track) -> Track:
-        """Carry on under a new number, when it is no longer sure who is in the box."""
+    def cut(self, track: Track, since: float) -> Track:
+        """Carry on under a new number, if from `since` on it is not sure who is in the box."""
         successor = copy.copy(track)
-        successor.number, successor.start = next(self._numbers), track.time
+        successor.number, successor.start, successor.predecessor = next(self._numbers), since, track.number
         successor.filter, successor.mean_thumbnail = copy.deepcopy(track.filter), track.detection.thumbnail
         self.remove([track])
         self.tracks.append(successor)
