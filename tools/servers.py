@@ -179,10 +179,11 @@ class Postgres(Process):
         return self
 
     def new_database(self) -> str:
+        """The URL of an empty store. It is a schema, since dozens of databases take a minute to delete."""
         self._count += 1
-        where = ["-h", "127.0.0.1", "-p", str(self.port), "-U", "sthog"]
-        subprocess.run([program("createdb"), *where, f"site{self._count}"], check=True)
-        return f"postgresql://sthog@127.0.0.1:{self.port}/site{self._count}"
+        url = f"postgresql://sthog@127.0.0.1:{self.port}/postgres"
+        subprocess.run([program("psql"), "-Xq", url, "-c", f"CREATE SCHEMA site{self._count}"], check=True)
+        return f"{url}?options=-csearch_path%3Dsite{self._count}"
 
     def __exit__(self, *failure) -> None:
         super().__exit__(*failure)
