@@ -122,11 +122,11 @@ class Labeller:
     def people(self, picture: Picture) -> tuple[Floats, Floats]:
         scale = LONGEST_SIDE_PX / max(picture.shape)
         rgb = cv2.resize(picture, None, fx=scale, fy=scale)[None, ..., ::-1] / np.float32(255)
-        with torch.inference_mode(), torch.autocast("cpu"):
+        with torch.inference_mode():
             output = self._model(torch.from_numpy((rgb - IMAGENET_MEAN) / IMAGENET_SPREAD).permute(0, 3, 1, 2))
-        middles, sides = np.hsplit(output.pred_boxes[0].float().numpy(), 2)
+        middles, sides = np.hsplit(output.pred_boxes[0].numpy(), 2)
         boxes = np.c_[middles - sides / 2, middles + sides / 2] * (picture.shape[1::-1] * 2)
-        return as_boxes(boxes), output.logits[0].float().softmax(1)[:, 1].numpy()
+        return as_boxes(boxes), output.logits[0].softmax(1)[:, 1].numpy()
 
     def complete(self, photo: Photo) -> Photo:
         """Add the people that it is sure of, and mark as doubtful those that it half sees."""
