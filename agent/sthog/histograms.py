@@ -16,6 +16,7 @@ FULL = 255  # the length of a block's histograms
 FINE = 4  # magnitudes are counted in quarters
 SINES = (0, 11380, 22415, 32768, 42126, 50203, 56756, 61584, 64540, 65536)  # of 0, 10 ... 90 degrees, times 2**16
 BATCH_PIXELS = 30_000  # what stays in the processor's cache
+SETTINGS = (ROWS, COLUMNS, BINS, FULL, FINE, SINES)
 
 
 def _root(squares: Ints) -> Ints:

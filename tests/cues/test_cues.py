@@ -14,6 +14,7 @@ from sthog.cues.catalogue import DEFAULT, SCORES, make_cues, parse_choice
 from sthog.cues.sthog import RATE
 from sthog.demo.figure import draw_figure, seen_from, walking
 from sthog.demo.stage import CAST
+from tools import periodic_gait
 
 CUES = make_cues(SCORES)
 
@@ -66,7 +67,7 @@ def test_the_sequence_holds_two_gait_periods_at_any_frame_rate_and_the_rates_agr
 def test_cues_are_absent_when_they_cannot_tell():
     assert CUES["colour"].describe(clip(0, colour=False)) is None
     assert CUES["sthog"].describe(clip(0, seconds=0.3)) is None
-    assert CUES["gait"].describe(clip(0, seconds=1)) is None
+    assert CUES["gait"].describe(clip(0, seconds=0.5)) is None
 
 
 @given(st.sampled_from(list(CUES.values())), st.binary(max_size=200))
@@ -103,7 +104,7 @@ def test_radon_keeps_the_mass_at_every_angle_and_starts_with_column_sums(seed):
 @pytest.mark.parametrize("period", [0.9, 1.1, 1.4])
 def test_a_cycle_is_two_steps(period):
     times = np.arange(0, 4, 0.1)
-    spans = radon.cycles(times, 0.4 + 0.15 * np.sin(4 * np.pi * times / period))
+    spans = periodic_gait.cycles(times, 0.4 + 0.15 * np.sin(4 * np.pi * times / period))
     assert np.diff(spans).ravel() == pytest.approx(period, abs=0.06)
 
 
@@ -111,8 +112,8 @@ def test_2dpca_finds_the_row_and_column_along_which_templates_vary():
     rng = np.random.default_rng(0)
     down, across = unit(rng.normal(size=95)), unit(rng.normal(size=36))
     templates = rng.normal(size=(30, 1, 1)) * np.outer(down, across) + 5
-    assert abs(radon.fit_2dpca(templates, 1)[:, 0] @ down) == pytest.approx(1)
-    assert abs(radon.fit_2dpca(templates, 1, rows=True)[:, 0] @ across) == pytest.approx(1)
+    assert abs(periodic_gait.fit_2dpca(templates, 1)[:, 0] @ down) == pytest.approx(1)
+    assert abs(periodic_gait.fit_2dpca(templates, 1, rows=True)[:, 0] @ across) == pytest.approx(1)
 
 
 def test_chlac_has_251_values_that_do_not_depend_on_the_place():

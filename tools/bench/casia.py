@@ -8,7 +8,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from sthog.cues import radon
+from tools import periodic_gait
 from tools.footage import archived_pictures
 
 FPS, AXES = 25, 21
@@ -24,18 +24,18 @@ def templates() -> dict[tuple[str, str], np.ndarray]:
         numbers = sorted(frames)
         leftward = np.nonzero(frames[numbers[-1]])[1].mean() < np.nonzero(frames[numbers[0]])[1].mean()
         masks = [cv2.flip(frames[n], 1) if leftward else frames[n] for n in numbers]
-        made[take] = radon.walk_template(np.array(numbers) / FPS, masks)
+        made[take] = periodic_gait.walk_template(np.array(numbers) / FPS, masks)
     return made
 
 
 def recognition(made: dict[tuple[str, str], np.ndarray], *, rows: bool = False, frobenius: bool = False) -> float:
     train = [take for take in made if take[1] in "12" and made[take] is not None]
     test = [take for take in made if take[1] in "34"]
-    axes = radon.fit_2dpca(np.stack([made[take] for take in train]), AXES, rows=rows)
+    axes = periodic_gait.fit_2dpca(np.stack([made[take] for take in train]), AXES, rows=rows)
     features = {take: axes.T @ (x.T if rows else x) for take, x in made.items() if x is not None}
     gallery = np.stack([features[take] for take in train])
     nearest = {
-        t: train[radon.matrix_distance(features[t], gallery, frobenius=frobenius).argmin()]
+        t: train[periodic_gait.matrix_distance(features[t], gallery, frobenius=frobenius).argmin()]
         for t in test
         if t in features
     }
@@ -51,7 +51,7 @@ def main() -> None:
     forms = {"column": {}, "column, Frobenius": {"frobenius": True}, "row": {"rows": True}}
     print(json.dumps({name: recognition(made, **form) for name, form in forms.items()}))
     if args.write:
-        axes = radon.fit_2dpca(np.stack([x for x in made.values() if x is not None]), AXES)
+        axes = periodic_gait.fit_2dpca(np.stack([x for x in made.values() if x is not None]), AXES)
         np.savez(args.write, axes=axes.astype(np.float32))
 
 

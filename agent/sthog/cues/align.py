@@ -20,6 +20,7 @@ BOX_TOP, BOX_HEIGHT = 12, 60  # where the detector's box lies on it
 REACH_X, REACH_Y = 6, 5
 MARGIN = 0.04  # of the height, above and below the person
 TALLEST = 160  # pixels; larger people are shrunk as they are stored
+SETTINGS = (WINDOW, WINDOW_ASPECT, WIDTH, HEIGHT, BOX_TOP, BOX_HEIGHT, REACH_X, REACH_Y, MARGIN, TALLEST)
 
 
 class Shot(NamedTuple):
@@ -76,9 +77,10 @@ def _cut(planes: list[Pixels], regions: list[Region], size: tuple[int, int]) -> 
     return np.array([resize(cut(plane, region), size) for plane, region in zip(planes, regions, strict=True)])
 
 
-def _outlines(people: Pixels, backgrounds: Pixels) -> Floats:
+def outlines_of(people: Pixels, backgrounds: Pixels) -> Floats:
     """Edges of what differs from the background. Shadows differ too, but softly."""
-    difference = cv2.subtract(people.reshape(-1, WIDTH), backgrounds.reshape(-1, WIDTH), dtype=cv2.CV_32F)
+    width = people.shape[2]
+    difference = cv2.subtract(people.reshape(-1, width), backgrounds.reshape(-1, width), dtype=cv2.CV_32F)
     edges = cv2.magnitude(cv2.Sobel(difference, cv2.CV_32F, 1, 0), cv2.Sobel(difference, cv2.CV_32F, 0, 1))
     noise = 2 * float(np.median(edges[::5, ::5]))
     outlines: Floats = np.sqrt(cv2.threshold(edges - noise, 0, 0, cv2.THRESH_TOZERO)[1])
@@ -116,7 +118,7 @@ def place(shots: list[Shot]) -> Placement:
     rough = Placement(smooth(times, (boxes[:, 0] + boxes[:, 2]) / 2, 0.4), top, height)
     regions = _regions(shots, rough, BOX_TOP / BOX_HEIGHT, WIDTH / HEIGHT)
     people = _cut([shot.pixels for shot in shots], regions, (WIDTH, HEIGHT))
-    x, y, mean = _register(_outlines(people, _cut([shot.background for shot in shots], regions, (WIDTH, HEIGHT))))
+    x, y, mean = _register(outlines_of(people, _cut([shot.background for shot in shots], regions, (WIDTH, HEIGHT))))
     if mean.max() < 2 * len(shots):  # nothing stands out from the background
         return rough
     from_top, from_bottom = mean[:, 14:-14].max(1), np.sort(mean[::-1, 4:-4], 1)[:, -12:].mean(1)

@@ -16,6 +16,9 @@ from sthog.arrays import Floats, Pixels
 WINDOW = (50, 70)  # half the paper's size, which scores the same
 WINDOW_ASPECT = 0.55  # of the region that is scaled to it
 LARGEST_DECODED = 128 * 1024  # bytes of one cue, after decompression
+FOREGROUND = OTSU_SHARE, LEAST_CHANGE = 0.6, 10  # a pixel must differ by this share of Otsu's level, and grey levels
+# Stores and calibrations know these very settings by the second name.
+STORED_FINGERPRINTS = {"097b0fc0": "4ab8dfd5", "1ff50678": "8cbd23dd", "cbcb6d76": "72305301", "1651444d": "01d8e7c3"}
 
 
 @dataclass(frozen=True)
@@ -37,7 +40,7 @@ class Clip:
             return None
         stacked = (windows.reshape(-1, windows.shape[2]) for windows in (self.windows, self.backgrounds()))
         change = cv2.blur(cv2.absdiff(*stacked), (3, 3))
-        least = max(0.6 * cv2.threshold(change, 0, 1, cv2.THRESH_OTSU)[0], 10)
+        least = max(OTSU_SHARE * cv2.threshold(change, 0, 1, cv2.THRESH_OTSU)[0], LEAST_CHANGE)
         return (change > least).view(np.uint8).reshape(self.windows.shape)
 
 
@@ -50,11 +53,14 @@ class Description(NamedTuple):
 class Cue:
     name: ClassVar[str]
     scores: ClassVar[tuple[str, ...]]  # the first is the cosine of the centred vectors
-    settings: str  # everything that changes the values
+    longest: ClassVar[float] = 1  # the length of the longest vector that `describe` can give
+    settings: tuple[object, ...]  # every constant that changes the values
+    revision: ClassVar[int] = 1  # goes up when a change of code does
 
     @property
     def fingerprint(self) -> str:
-        return hashlib.sha256(self.settings.encode()).hexdigest()[:8]
+        digest = hashlib.sha256(repr((self.name, self.revision, self.settings)).encode()).hexdigest()[:8]
+        return STORED_FINGERPRINTS.get(digest, digest)
 
     def describe(self, clip: Clip) -> Description | None:
         """None if the clip does not show what this cue needs."""

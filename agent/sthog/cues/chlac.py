@@ -6,6 +6,7 @@ from functools import cache
 import numpy as np
 
 from sthog.arrays import Floats, Pixels, unit
+from sthog.cues import align
 from sthog.cues.base import Clip, Cue, Description
 
 THRESHOLD = 8
@@ -38,7 +39,7 @@ def chlac(frames: Pixels) -> Floats:
 class Chlac(Cue):
     name = "chlac"
     scores = ("chlac",)
-    settings = f"chlac 1 {THRESHOLD}"
+    settings = (align.SETTINGS, THRESHOLD)
 
     def describe(self, clip: Clip) -> Description | None:
         return Description(unit(chlac(clip.windows)), weight=len(clip.times)) if len(clip.windows) >= 5 else None

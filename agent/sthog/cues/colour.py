@@ -3,16 +3,19 @@
 import cv2
 import numpy as np
 
+from sthog import histograms
 from sthog.cues.base import Clip, Cue, Description
 from sthog.histograms import BINS, COLUMNS, FULL, ROWS, cell_sums, normalise
 
 SAMPLES = (2 * COLUMNS, 4 * ROWS)
+SIDE_COLUMNS = 2  # of cells, that mostly show the background
 
 
 class Colour(Cue):
     name = "colour"
     scores = ("colour",)
-    settings = "colour 1"
+    longest = (ROWS / 2) ** 0.5
+    settings = (histograms.SETTINGS, SAMPLES, SIDE_COLUMNS)
 
     def describe(self, clip: Clip) -> Description | None:
         if not clip.colour or not len(clip.crops):
@@ -24,4 +27,6 @@ class Colour(Cue):
         values = cell_sums(value // -(-256 // BINS), np.ones(value.shape), shape)
         cells = np.stack([normalise(hues), normalise(values)], -2).mean(0) / FULL
         # Across each row the order of the cells depends on the way the person faces, so it is averaged away.
-        return Description(cells[:, 2 : COLUMNS - 2].mean(1).reshape(ROWS * 2 * BINS), weight=len(clip.crops))
+        return Description(
+            cells[:, SIDE_COLUMNS:-SIDE_COLUMNS].mean(1).reshape(ROWS * 2 * BINS), weight=len(clip.crops)
+        )

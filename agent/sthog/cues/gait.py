@@ -1,32 +1,40 @@
-"""The gait cue: the Radon template of a walk seen from the side, cut down by column 2DPCA."""
+"""The gait cue: where a walker's outline swings, by Radon transform and column 2DPCA."""
 
 import hashlib
 
+import cv2
 import numpy as np
 
 from sthog.arrays import unit
-from sthog.cues.base import WINDOW, WINDOW_ASPECT, Clip, Cue, Description
-from sthog.cues.radon import walk_template
+from sthog.cues import align
+from sthog.cues.base import Clip, Cue, Description
+from sthog.cues.radon import ANGLES, RHOS, SIDE, radon
 from sthog.models import builtin
 
-SLOWEST, FASTEST = 0.35, 1.4  # heights a second across the picture: outside this it is no walk from the side
+WALKING_HEIGHTS_S = (0.15, 1.4)  # across the picture
+SHORTEST_S = 0.7  # a step
 
 
 class Gait(Cue):
+    """Outlines stand in for the paper's silhouettes, which shadows flood and pale clothes break up."""
+
     name = "gait"
     scores = ("gait",)
+    revision = 2
 
     def __init__(self) -> None:
         with np.load(builtin("gait.npz")) as stored:
             self._axes = stored["axes"]
-        self.settings = f"gait 1 {hashlib.sha256(self._axes.tobytes()).hexdigest()}"
+        self.settings = (align.SETTINGS, SIDE, RHOS, ANGLES, hashlib.sha256(self._axes.tobytes()).hexdigest())
 
     def describe(self, clip: Clip) -> Description | None:
-        if not SLOWEST < clip.pace < FASTEST or clip.times[-1] - clip.times[0] < 1.3 or clip.foreground is None:
+        slowest, fastest = WALKING_HEIGHTS_S
+        if not (clip.backgrounds and slowest < clip.pace < fastest):
             return None
-        if not 0.08 < np.count_nonzero(clip.foreground) / clip.foreground.size < 0.55:
-            return None  # the silhouettes are lost in the background, or flooded by shadow
-        template = walk_template(clip.times, clip.foreground, WINDOW_ASPECT * WINDOW[1] / WINDOW[0])
-        if template is None:
+        if (seconds := clip.times[-1] - clip.times[0]) < SHORTEST_S:
             return None
-        return Description(unit((self._axes.T @ template).ravel()), weight=clip.times[-1] - clip.times[0])
+        # What stays put is mostly the clothes' own pattern.
+        swing = cv2.resize(align.outlines_of(clip.windows, clip.backgrounds()).std(0), (SIDE, SIDE))
+        # Line integrals blur, and their slope brings the detail back.
+        slopes = np.gradient(radon(swing), axis=0)
+        return Description(unit((self._axes.T @ slopes).ravel()), weight=seconds) if swing.any() else None

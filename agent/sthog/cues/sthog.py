@@ -6,8 +6,10 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from sthog.arrays import Floats, Ints
-from sthog.cues.base import WINDOW, Clip, Cue, Description, inflate
+from sthog import histograms
+from sthog.arrays import Floats, Ints, unit
+from sthog.cues import align
+from sthog.cues.base import FOREGROUND, Clip, Cue, Description, inflate
 from sthog.cues.phase import phase_distances
 from sthog.histograms import BINS, COLUMNS, FULL, LENGTH, ROWS, sthog
 
@@ -20,6 +22,12 @@ LONGEST = 20  # two and a half periods
 BLOCK_LENGTH = LENGTH // 4
 TEMPLATE_STEP, SEQUENCE_STEP = 10, 32
 SWING = 0.5  # the departures find the phase, but say less than the template about who it is
+# In a comparison, the outer blocks count for less, being mostly background, and so do the elevations.
+SIDE_WEIGHT, ELEVATION_WEIGHT = 0.7, 0.6
+WEIGHTS = np.ones((ROWS, COLUMNS, 2, BINS), np.float32)
+WEIGHTS[:, [0, 1, -2, -1]] *= SIDE_WEIGHT
+WEIGHTS[:, :, 1] *= ELEVATION_WEIGHT
+BLOCK_WEIGHTS = WEIGHTS[::2, ::2].ravel()
 
 
 def block_sums(values: Floats | Ints) -> Floats:
@@ -56,10 +64,20 @@ def _template(steps: Ints) -> Floats:
 class Sthog(Cue):
     name = "sthog"
     scores = ("sthog-template", "sthog-sequence")
+    longest = (ROWS * COLUMNS / 2) ** 0.5  # two histograms of length 1 in each block
 
     def __init__(self, norm: float = 2, *, suppress_background: bool = False) -> None:
         self.norm, self._suppress = norm, suppress_background
-        self.settings = f"sthog 1 {WINDOW} {RATE} {LAG_S} {TEMPLATE_STEP} {SEQUENCE_STEP} {suppress_background}"
+        self.settings = (
+            align.SETTINGS,
+            histograms.SETTINGS,
+            RATE,
+            LAG_S,
+            LONGEST,
+            TEMPLATE_STEP,
+            SEQUENCE_STEP,
+            suppress_background and FOREGROUND,
+        )
 
     def descriptors(self, clip: Clip) -> Ints | None:
         """A descriptor every 1 / RATE seconds, each from the frame nearest in time."""
@@ -105,8 +123,8 @@ class Sthog(Cue):
     def compare(self, probe: Description, others: Sequence[Description]) -> Floats:
         details = [description.detail for description in (probe, *others) if description.detail is not None]
         lengths = np.array([len(detail) for detail in details])
-        templates = np.array([d.vector for d in (probe, *others)]) / SWING
-        frames = (folded if self.norm == 2 else unfolded)(templates, np.concatenate(details), lengths)
+        templates = np.array([d.vector for d in (probe, *others)]) * (WEIGHTS.ravel() / SWING)
+        frames = (folded if self.norm == 2 else unfolded)(templates, np.concatenate(details) * BLOCK_WEIGHTS, lengths)
         frames *= 1 / np.sqrt(np.einsum("ij,ij->i", frames, frames) + 1e-12)[:, None]
         ours, theirs, lengths = frames[: lengths[0]], frames[lengths[0] :], lengths[1:]
         runs, distances = lengths.clip(max=min(RUN, len(ours))), np.empty(len(others))
@@ -116,4 +134,4 @@ class Sthog(Cue):
             distances[own] = phase_distances(ours, chosen, lengths[own], run, self.norm) / run
         # Under any norm, unrelated sequences score about 0 and equal ones 1, as cosines do.
         unrelated = np.linalg.norm(ours[0].astype(np.float64), self.norm) * np.sqrt(2) + 1e-9
-        return np.column_stack([super().compare(probe, others), 1 - (distances / unrelated) ** 2])
+        return np.column_stack([unit(templates[1:]) @ unit(templates[0]), 1 - (distances / unrelated) ** 2])
