@@ -11,7 +11,7 @@ from sthog.cues.describer import Describer
 from sthog.cues.sthog import TEMPLATE_STEP
 from sthog.demo.stage import Room, Walk
 from sthog.histograms import FULL
-from sthog.identity.scoring import Observation
+from sthog.identity.observation import Observation
 from sthog.local.entries import describe_folder
 from sthog.wire.packet import Sighted, encode_body, seal
 from tests.support.commands import succeed
@@ -95,7 +95,6 @@ def test_an_agent_works_in_unix_time_and_obeys_its_mask():
     assert walk_past(sthog.Agent("door", mask="0,0,1,1"), lambda _: None) == []
 
 
-@pytest.mark.xfail(strict=True, reason="the agent's core does not yet take boxes")
 def test_boxes_that_are_brought_take_the_detectors_place():
     assert walk_past(sthog.Agent("door"), lambda true: [true[1]] if 1 in true else []) == ["left", "new"]
 

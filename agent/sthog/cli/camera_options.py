@@ -40,8 +40,7 @@ capture_options = group(
     setting(
         "--fps",
         type=click.FloatRange(1, 60),
-        default=10,
-        help="Of a camera module, a V4L2 device or a folder of frames.",
+        help="Of a camera module, a V4L2 device or a folder of frames (default 10), or of a bare H.264 file.",
     ),
 )
 source_options = group(

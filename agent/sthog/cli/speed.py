@@ -31,7 +31,9 @@ def command(source: str | None, seconds: float, **options: Any) -> None:
         if source is None:
             source = f"{scratch}/walkers.mp4"
             walks = [Walk(n % len(CAST), 1.3 * n - 5, n % 2 == 0, n * 0.37 % 1) for n in range(int(seconds / 1.3) + 4)]
-            write_clip(Path(source), Room(size=capture.size).film(walks, seconds, capture.fps), capture.fps)
+            write_clip(
+                Path(source), Room(size=capture.size).film(walks, seconds, capture.camera_fps), capture.camera_fps
+            )
         found = survey((Address.parse(source), View(), capture), make_agent(), seconds)
     each = found.processor_s / found.frames
     click.echo(

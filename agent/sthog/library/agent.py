@@ -81,9 +81,7 @@ class Agent:
         given, bgr = None if boxes is None else _checked_boxes(boxes), as_bgr(picture, SMALLEST_SIDE_PIXELS)
         self._time = float(time)
         frame = self._view.apply(Frame.from_bgr(self._time, next(self._frames), bgr))
-        if given is None:
-            return self._packets(self._core.feed(frame))
-        return self._packets(self._core.feed(frame, given))  # type: ignore[call-arg]
+        return self._packets(self._core.feed(frame, given))
 
     def finish(self) -> list[bytes]:
         """End every track, as when the video ends or breaks off."""

@@ -26,7 +26,7 @@ def run(
     *,
     masks: Mapping[str, str] = {},
     rotate: Mapping[str, int] = {},
-    fps: float = Capture.fps,
+    fps: float | None = None,
     start: datetime | None = None,
     cues: Names = DEFAULT,
     detector: File | None = None,
@@ -48,7 +48,7 @@ def run(
         raise UserError("give at least one camera")
     if strangers := (masks.keys() | rotate.keys()) - sources.keys():
         raise UserError(f"a mask or rotation names the camera {min(strangers)!r}, which has no source")
-    if not 1 <= fps <= MOST_FPS:
+    if fps is not None and not 1 <= fps <= MOST_FPS:
         raise UserError(f"fps must be from 1 to {MOST_FPS}, not {fps}")
     chosen = chosen_cues(cues)
     plan = Plan(

@@ -59,7 +59,7 @@ class Reel:
 
     def __init__(self, path: Path) -> None:
         self._path, self._writer = path, Writer(path, FPS)
-        self.shots: list[tuple[float, int, tuple[int, int]]] = []  # time, frame number, the frame's size
+        self.shots: list[tuple[float, int, tuple[int, int]]] = []  # time, frame number, the size that boxes are in
         self.size = (0, 0)
 
     def add(self, frame: Frame, figures: list[Floats]) -> None:
@@ -70,7 +70,7 @@ class Reel:
             lines = (figure * np.divide(self.size, frame.size) * 16).astype(np.int32)
             cv2.polylines(picture, list(lines), False, (60, 255, 255), 2, cv2.LINE_AA, 4)
         self._writer.write(picture, len(self.shots) / FPS)
-        self.shots.append((frame.time, frame.number, frame.size))
+        self.shots.append((frame.time, frame.number, frame.stored_size or frame.size))
 
     def play(self, times: Floats, rows: Floats, unsure: set[int]) -> Iterator[Pixels]:
         self._writer.close()

@@ -31,7 +31,12 @@ class BoxLog:
         self._carried = {}
         for track in tracks:
             edges = zip(track.box, frame.size * 2, (frame.stored_size or frame.size) * 2, strict=True)
-            row = (frame.time, track.at_side, frame.number, *(min(max(edge / side, 0), 1) * stored for edge, side, stored in edges))
+            row = (
+                frame.time,
+                track.at_side,
+                frame.number,
+                *(min(max(edge / side, 0), 1) * stored for edge, side, stored in edges),
+            )
             if track.number not in self._boxes:
                 self._boxes[track.number] = self._inherited(track)
             if track.is_placed:

@@ -12,6 +12,7 @@ from sthog.tracking.track import Detection, Track
 from sthog.video.frame import Frame, cut
 
 THUMBNAIL = (8, 16)  # width, height
+YUV_WEIGHTS = np.array([0.6, 2, 2], np.float32)
 BANDS = 8
 
 
@@ -49,7 +50,7 @@ def likeness(a: Floats, b: Floats) -> float:
 def _bands(thumbnails: list[Floats]) -> Floats:
     """The colours down the middle, where the box holds least background. Luma counts least: light changes it."""
     middle = np.array(thumbnails)[:, :, THUMBNAIL[0] // 4 : -THUMBNAIL[0] // 4]
-    bands: Floats = middle.reshape(len(middle), BANDS, -1, 3).mean(2) * np.float32([0.6, 2, 2])
+    bands: Floats = middle.reshape(len(middle), BANDS, -1, 3).mean(2) * YUV_WEIGHTS
     return bands.reshape(len(middle), -1)
 
 

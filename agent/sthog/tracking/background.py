@@ -55,7 +55,7 @@ class Background:
         refreshed = frame.time - self._refreshed_at >= REFRESH_S
         if refreshed:
             busy = cv2.dilate(changed_cells(self._previous, now), np.ones((9, 9), np.uint8))
-            busy |= self._grid.covered(people, MARGIN_HEIGHTS)
+            busy[self._grid.covered(people, MARGIN_HEIGHTS)] = 1
             # Copying whole rows is far quicker than enlarging downwards pixel by pixel.
             calm = cv2.resize(1 - busy, (frame.size[0], len(busy)), interpolation=cv2.INTER_NEAREST)
             cv2.copyTo(frame.y, calm[np.arange(len(self.y)) * len(busy) // len(self.y)], self.y)

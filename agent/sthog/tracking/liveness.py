@@ -27,7 +27,8 @@ GLOW_PX = 25
 PASSER_HEIGHTS = 0.08  # round their box, for arms and bags
 GONE_SHARE = 0.15  # of the box, once its person has walked out of it
 STRIDE_HEIGHTS = 0.4
-EAGER_S, LATER_STEP_S = 2.0, 0.2  # at first every frame is looked at
+EAGER_S = 1.5  # at first every frame is looked at
+SURE_STEP_S, DOUBTFUL_STEP_S = 0.2, 1.0
 NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 
@@ -46,7 +47,7 @@ class Liveness:
     def __init__(self, box: Box, time: float) -> None:
         self.moved_at = -math.inf
         self.strayed = False  # the track has gone off with something else, and what it began on is still there
-        self._eager_until, self._due = time + EAGER_S, time
+        self._eager_until, self._watched_at = time + EAGER_S, time
         self._begin(box)
 
     def _begin(self, box: Box) -> None:
@@ -56,8 +57,11 @@ class Liveness:
         self._first: list[Glimpse] = []
         self._latest: collections.deque[Glimpse] = collections.deque(maxlen=LATEST)
 
-    def is_due(self, time: float) -> bool:
-        return time >= self._due
+    def is_due(self, time: float, *, sure: bool) -> bool:
+        """`sure` says that the detector takes it for a person, so that only the movement is wanting."""
+        if time <= self._eager_until:
+            return True
+        return time - self._watched_at >= (SURE_STEP_S if sure else DOUBTFUL_STEP_S)
 
     def shift(self, across: float, down: float) -> None:
         left, top, right, bottom = self._began
@@ -65,7 +69,7 @@ class Liveness:
 
     def watch(self, frame: Frame, box: Box, passers: Sequence[Box]) -> None:
         """`box` is where the track is now. Nothing that happens in the boxes of `passers` counts."""
-        self._due = frame.time + LATER_STEP_S * (frame.time > self._eager_until)
+        self._watched_at = frame.time
         margin = self._margin + round(SWAY_PX / self._scale)
         left, top = round(self._began[0]) - margin, round(self._began[1]) - margin
         width, height = round(self._width) + 2 * margin, round(self._height) + 2 * margin
@@ -104,7 +108,7 @@ class Liveness:
                 self._begin(box)
             return
         change, near = _changed(self._first, self._latest) & free, self._covered(free, [self._began, box], 0.04)
-        inside, outside = np.count_nonzero(change & near), np.count_nonzero(change & ~near)
+        inside, outside = int(np.count_nonzero(change & near)), int(np.count_nonzero(change & ~near))
         if inside > max(LEAST_SHARE * area, LEAST_PX, 2 * outside):
             self.moved_at = time
         elif outside > GONE_SHARE * area or np.count_nonzero(self._first[0].free & own) < area / 2:

@@ -65,7 +65,7 @@ class MotionGate:
 
     def is_unexplained(self, boxes: Iterable[Box]) -> bool:
         """Whether something outside the boxes had changed."""
-        return cv2.countNonZero(self._changed & ~self._grid.covered(boxes, 0.4)) >= LEAST_CELLS
+        return bool(np.count_nonzero(self._changed & ~self._grid.covered(boxes, 0.4)) >= LEAST_CELLS)
 
     def searched(self) -> None:
         self._searched = self._latest

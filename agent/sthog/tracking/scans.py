@@ -26,7 +26,8 @@ class Scales:
     smaller_share: float = 0.1  # the quantile of the heights that stands for the smaller people
     remembered_boxes: int = 400
     sample_s: float = 0.5
-    close_s: tuple[float, float] = (0.5, 8.0)  # between closer scans, at first and once they keep finding nobody
+    close_s: tuple[float, float] = (0.5, 8.0)  # between closer scans, at first and once they go on and on
+    rested_s: float = 15  # with no closer scan, after which they are eager again
 
 
 class Scan(NamedTuple):
@@ -66,8 +67,12 @@ class Planner:
         """The whole region, the places of small people, and, if something unexplained moves, a closer look in turn."""
         scales, area = self._scales, Scan(region, 1).area_px
         closest = scales.least_px / scales.smallest_person_px
-        wanted = (scales.person_px / self._smaller_px) ** 2 * area if self._smaller_px else scales.first_area_px
-        self._scale = math.sqrt(min(max(wanted, scales.least_area_px), scales.most_area_px, 2 * area) / area)
+        wanted = (scales.person_px / self._smaller_px) ** 2 * area if self._smaller_px else 0
+        # The first few people seen say little, and a scale that misses the small ones would never learn of them.
+        least = np.interp(
+            len(self._heights), (0, scales.remembered_boxes), (scales.first_area_px, scales.least_area_px)
+        )
+        self._scale = math.sqrt(min(max(wanted, float(least)), scales.most_area_px, 2 * area) / area)
         scans = [Scan(region, self._scale)]
         if self._scale >= closest:
             return scans
@@ -79,9 +84,9 @@ class Planner:
             )
             scale = min(scales.person_px / float((boxes[:, 3] - boxes[:, 1]).min()), 1)
             scans += self._tiles(tuple(corners.astype(int).tolist()), scale)
-        if not unexplained:
-            self._pause_s = max(self._pause_s * 0.9, scales.close_s[0])
-        elif time - self._closer_at >= self._pause_s / len(tiles := self._tiles(region, closest)):
+        if time - self._closer_at > scales.rested_s:
+            self._pause_s = scales.close_s[0]
+        if unexplained and time - self._closer_at >= self._pause_s / len(tiles := self._tiles(region, closest)):
             self._closer_at, self._turn = time, (self._turn + 1) % len(tiles)
             self._pause_s = min(self._pause_s * 2 ** (1 / len(tiles)), scales.close_s[1])
             scans.append(tiles[self._turn])

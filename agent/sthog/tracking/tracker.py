@@ -54,8 +54,10 @@ class Tracker:
         for track in self.tracks:
             track.filter.predict(time)
         if any(shift):
-            for moved in (*self.tracks, *self._liveness.values()):
-                moved.shift(*shift)
+            for track in self.tracks:
+                track.shift(*shift)
+            for liveness in self._liveness.values():
+                liveness.shift(*shift)
 
     def rest(self, time: float) -> None:
         """Nothing in the picture moves, so no track does."""
@@ -87,10 +89,10 @@ class Tracker:
         """Confirm the tracks that are surely people and have moved."""
         limits = self._limits
         for track, liveness in list(self._liveness.items()):
-            if liveness.is_due(frame.time):
+            sure = track.hits >= limits.confirm_hits and track.mean_score >= limits.confirm_score
+            if liveness.is_due(frame.time, sure=sure):
                 others = [other.box for other in self.tracks if other is not track and _may_pass(other, limits)]
                 liveness.watch(frame, track.box, others)
-            sure = track.hits >= limits.confirm_hits and track.mean_score >= limits.confirm_score
             if sure and frame.time - liveness.moved_at < limits.moved_s and not track.missed:
                 track.life = Life.TRACKED
                 del self._liveness[track]

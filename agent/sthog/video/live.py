@@ -123,7 +123,7 @@ class LiveSource:
         else:
             width, height = self._capture.size
             options = {
-                "v4l2": {"video_size": f"{width}x{height}", "framerate": f"{self._capture.fps:g}"},
+                "v4l2": {"video_size": f"{width}x{height}", "framerate": f"{self._capture.camera_fps:g}"},
                 "rtsp": {"rtsp_transport": "tcp", "allowed_media_types": "video"},
                 "http": {"use_wallclock_as_timestamps": "1"},  # MJPEG has no times, and FFmpeg would claim 25 fps
             }[self.address.kind.removesuffix("s")]

@@ -12,13 +12,19 @@ from sthog.video.frame import Frame
 
 WAIT_S = 2.0  # without one, a capture waits for ever on a sensor that has stopped
 
+CAMERA_FPS = 10
+
 
 @dataclass(frozen=True)
 class Capture:
     """What to ask of a local camera. A network camera has its own settings."""
 
     size: tuple[int, int] = (1024, 576)
-    fps: float = 10
+    fps: float | None = None  # also for a recording that holds no times
+
+    @property
+    def camera_fps(self) -> float:
+        return self.fps or CAMERA_FPS
 
 
 class Picamera:
@@ -37,7 +43,7 @@ class Picamera:
         except (RuntimeError, IndexError):
             raise UserError(f"camera module {self._number} is missing or in use") from None
         with contextlib.closing(camera):
-            duration = round(1e6 / self._capture.fps)
+            duration = round(1e6 / self._capture.camera_fps)
             settings = camera.create_video_configuration(
                 main={"size": self._capture.size, "format": "YUV420"},
                 controls={"FrameDurationLimits": (duration, duration)},
@@ -49,7 +55,7 @@ class Picamera:
             camera.configure(settings)
             width, height = camera.camera_configuration()["main"]["size"]  # it may have been adjusted
             camera.start()
-            every = math.ceil(SHORTEST_STEP_S * self._capture.fps)
+            every = math.ceil(SHORTEST_STEP_S * self._capture.camera_fps)
             try:
                 for number in itertools.count(1):
                     with camera.captured_request(wait=WAIT_S) as request:
