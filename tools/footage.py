@@ -20,7 +20,14 @@ RANK_CASES = [  # set, probe camera, gallery camera
     ("ward", "cam1", "cam3"),
     ("ward", "cam2", "cam3"),
 ]
-SCENES = ("pets-halves", "pets-two-views")
+STILLS_CASES = [("pku", "right", "back"), ("pku", "right", "left")]
+SCENES = {  # each with its site: scenes of one site show the same people
+    "pets-halves": "pets",
+    "pets-two-views": "pets",
+    "shopfront": "shopfront",
+    "terrace": "terrace",
+    "terrace-apart": "terrace",
+}
 
 
 def data() -> Path:

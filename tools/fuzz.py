@@ -7,7 +7,7 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["sthog"]):
-    from sthog.identity.scoring import Observation
+    from sthog.identity.observation import Observation
     from sthog.wire import packet
 
 from tools import crowd

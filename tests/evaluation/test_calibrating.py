@@ -12,7 +12,7 @@ from sthog.cues.describer import Describer
 from sthog.errors import UserError
 from sthog.evaluation.calibrating import Outcome, Result, calibrate, known_from_store
 from sthog.evaluation.pairs import Known, known_entries
-from sthog.identity.scoring import Observation
+from sthog.identity.observation import Observation
 from sthog.learn.calibration import Calibration
 from sthog.learn.fusion import Fusion
 from sthog.matcher.core import Matcher, Settings

@@ -4,8 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sthog.arrays import unit
+from sthog.identity.centres import Centres
 from sthog.identity.index import Index, best, sketch
-from sthog.identity.scoring import Centres, Kind, Observation
+from sthog.identity.observation import Kind, Observation
 from sthog.identity.sighting import Sighting
 from sthog.learn.calibration import Calibration
 from tools import crowd

@@ -10,6 +10,7 @@ import numpy as np
 
 from sthog.cues.describer import Describer
 from sthog.evaluation.figures import percent
+from sthog.identity.assignment import Assignment
 from sthog.identity.candidates import CandidateFinder
 from sthog.identity.sighting import Sighting
 from sthog.identity.topology import Topology
@@ -61,14 +62,16 @@ def open_set(
             for number, (entry, report) in enumerate(ward[probes].items(), 1000):
                 arrival, true = arrival_of(probes, report, number), numbers.get(person_of(entry))
                 matcher.gallery.put(probe := Sighting("probe", probes, report, offset=arrival.offset))
-                best = CandidateFinder(matcher.gallery, Topology({})).candidates(probe, arrival.time)[0][0]
+                candidates = CandidateFinder(matcher.gallery, Topology({})).candidates(probe, arrival.time)[0]
+                chances = Assignment([{None: 0} | {c.person: c.log_odds for c in candidates}]).chances(0)
+                best = candidates[0].person
                 matcher.gallery.remove(probe)
                 matcher.process([arrival], arrival.time)
                 said = next(event for event in events_of(matcher) if event.track.startswith(boot_text(number)))
                 if probes_of(person_of(entry)):
                     matched = said.type == "match"
                     outcomes.append(
-                        (true is not None, matched, (said.person if matched else best.person) == true, best.probability)
+                        (true is not None, matched, (said.person if matched else best) == true, chances[best])
                     )
     return outcomes
 

@@ -51,10 +51,12 @@ def gallery_of(size: int) -> tuple[float, float, int | None]:
             [gallery.sightings[t] for t in dict.fromkeys(e.track for e in events_of(matcher))],
             list(gallery.sightings.values())[:size],
         )
+        portraits = {sighting: scorer.portrait([sighting]) for sighting in everyone}
         for probe in probes:
-            listed = [other for other in gallery.shortlist(probe, None) if other not in probes]
+            listed, ours = [o for o in gallery.shortlist(probe, None) if o not in probes], scorer.portrait([probe])
             winners = [
-                others[np.nansum(scorer.evidence(probe, others), 1).argmax()].person for others in (listed, everyone)
+                others[np.nansum(scorer.evidence(ours, [portraits[o] for o in others]), 1).argmax()].person
+                for others in (listed, everyone)
             ]
             agreed += winners[0] == winners[1]
     return 1e3 * float(np.median(times)), megabytes, agreed

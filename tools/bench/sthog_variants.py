@@ -12,9 +12,9 @@ from sthog.cues import catalogue
 from sthog.cues.base import Cue, Description
 from sthog.cues.describer import Describer
 from sthog.cues.phase import phase_distances
-from sthog.cues.sthog import LONGEST, RUN, SWING, Sthog
+from sthog.cues.sthog import LONGEST, RUN, SWING, WEIGHTS, Sthog
 from sthog.histograms import FULL, LENGTH
-from sthog.identity import scoring
+from sthog.identity import observation
 from sthog.local.entries import describe_folder
 from sthog.tracking.detector import load_detector
 from tools.bench.agent_speed import ffmpeg
@@ -40,16 +40,17 @@ class Uncompressed(Sthog):
         return Description(np.frombuffer(content, np.float16, LENGTH).astype(np.float32), departures)
 
     def compare(self, probe, others):
-        ours, *theirs = (unit(d.vector + SWING * d.detail) for d in (probe, *others))
+        ours, *theirs = (unit((d.vector + SWING * d.detail) * WEIGHTS.ravel()) for d in (probe, *others))
         runs = [min(RUN, len(ours), len(other)) for other in theirs]
         distances = np.array(
             [phase_distances(ours, s, np.array([len(s)]), run)[0] / run for s, run in zip(theirs, runs, strict=True)]
         )
+        probe, *others = (Description(d.vector * WEIGHTS.ravel()) for d in (probe, *others))
         return np.column_stack([Cue.compare(self, probe, others), 1 - distances**2 / 2])
 
 
 def figures(calibration, rank1) -> Iterator[tuple[str, object]]:
-    with mock.patch.object(catalogue, "Sthog", Uncompressed), mock.patch.dict(scoring.CUES, sthog=Uncompressed()):
+    with mock.patch.object(catalogue, "Sthog", Uncompressed), mock.patch.dict(observation.CUES, sthog=Uncompressed()):
         sets = record_sets(Describer())
         yield "rank-1, uncompressed", rank1(sets, [calibration])
         yield "rank-1, sthog-sequence uncompressed", rank1(sets, [calibration], ["sthog-sequence"])

@@ -11,7 +11,8 @@ from sthog.arrays import Floats, unit
 from sthog.errors import UserError
 from sthog.evaluation.pairs import Known, joined, labelled_pairs, once_each
 from sthog.evaluation.ranking import centre_on
-from sthog.identity.scoring import Observation, Scorer, metric_key
+from sthog.identity.observation import Observation
+from sthog.identity.scoring import Scorer, metric_key
 from sthog.learn.calibration import Calibration
 from sthog.learn.fusion import Comparison, Fusion, balanced, fit_fusion, log_loss
 from sthog.learn.measures import ranking
@@ -78,7 +79,7 @@ def _by_person(group: list[Known]) -> list[list[Known]]:
 
 
 def _metric(group: list[Known], scorer: Scorer) -> dict[str, Floats]:
-    centred = [(known.person, scorer.centred(known.seen)) for known in group]
+    centred = [(known.person, scorer.portrait([known.seen]).descriptions) for known in group]
     usual = collections.Counter(kind for _, own in centred for kind in own if kind.cue in ("appearance", "sthog"))
     kinds = sorted({kind.cue: kind for kind, _ in reversed(usual.most_common())}.values())
     rows = [
@@ -125,7 +126,7 @@ def calibrate(group: list[Known], current: Calibration) -> Outcome:
         fusion = fit_fusion(
             comparison, same, balanced(same), replace(current.fusion, weights=weights), STIFFNESS / learners
         )
-        learned = Calibration(fusion, current.priors, _metric(first + second, scorer) if all(metrics) else {})
+        learned = Calibration(fusion, scorer.priors, _metric(first + second, scorer) if all(metrics) else {})
         after = _result(pairs_of(test, learned.metric), fusion)
     return Outcome(learned, before, after, learners, len(people) - learners)
 

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from sthog.arrays import Floats
-from sthog.identity.scoring import Observation, Scorer
+from sthog.identity.observation import Observation
+from sthog.identity.scoring import Scorer
 from sthog.learn.fusion import Comparison
 from sthog.local.labels import person_of
 from sthog.wire.packet import Report
@@ -49,15 +50,19 @@ def labelled_pairs(group: list[Known], scorer: Scorer) -> list[tuple[Comparison,
     for known in group:
         visits.setdefault(known.person, set()).add(known.seen.camera + known.visit)
     same_camera_too = len({(k.person, k.seen.camera) for k in group}) < sum(map(len, visits.values()))
+    portraits = {known.seen: scorer.portrait([known.seen]) for known in group}
     for known in group:
         others = [group[n] for n in rng.permutation(len(group)) if group[n].visit != known.visit]
         others = [other for other in others if same_camera_too or other.seen.camera != known.seen.camera]
         others.sort(key=lambda other: other.visit not in known.rivals)
-        same = [other.seen for other in others if other.person == known.person][:SAME]
-        different = [other.seen for other in others if other.person != known.person][:DIFFERENT]
+        same = [portraits[other.seen] for other in others if other.person == known.person][:SAME]
+        different = [portraits[other.seen] for other in others if other.person != known.person][:DIFFERENT]
         if same or different:
             pairs.append(
-                (scorer.compare(known.seen, same + different), np.r_[np.ones(len(same)), np.zeros(len(different))])
+                (
+                    scorer.compare(portraits[known.seen], same + different),
+                    np.r_[np.ones(len(same)), np.zeros(len(different))],
+                )
             )
     return pairs
 

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 
 from sthog.arrays import Floats
-from sthog.identity.scoring import Observation, Scorer
+from sthog.identity.observation import Observation
+from sthog.identity.scoring import Scorer
 from sthog.learn.fusion import COLUMNS
 from sthog.wire.packet import Report
 
@@ -26,9 +27,10 @@ def centre_on(scorer: Scorer, *cameras: Iterable[Observation]) -> None:
 def tables(scorer: Scorer, probes: Sequence[Observation], gallery: Sequence[Observation]) -> tuple[Floats, Floats]:
     """The cues' own scores, and the evidence that each gives: both probes x gallery x the fusion's columns."""
     scores, shares = np.empty((2, len(probes), len(gallery), len(COLUMNS)), np.float32)
+    portraits = [scorer.portrait([seen]) for seen in probes]
     for start in range(0, len(gallery), CHUNK):
-        chunk = gallery[start : start + CHUNK]
-        for row, probe in enumerate(probes):
+        chunk = [scorer.portrait([seen]) for seen in gallery[start : start + CHUNK]]
+        for row, probe in enumerate(portraits):
             comparison = scorer.compare(probe, chunk)
             scores[row, start : start + CHUNK] = comparison.scores
             shares[row, start : start + CHUNK] = scorer.evidence(probe, chunk, comparison)

@@ -10,7 +10,7 @@ from sthog.identity.gallery import RECENT_S, Gallery, by_start
 from sthog.identity.sighting import Sighting
 from sthog.identity.topology import LONGEST_WALK_S, Topology
 
-RETURNING_ODDS = 2.0  # the odds that a track is someone in the gallery, before anything is known of it
+RETURNING_ODDS = (1.0, 8.0)  # the range of the odds that a track is someone in the gallery, before it is looked at
 WALK_ODDS = 20.0  # added by a gap that fits a known walk perfectly
 REJOIN_ODDS = 30.0  # added by starting just where and when a track broke off
 REJOIN_S = 5.0
@@ -18,9 +18,10 @@ AWAY_S = 2.0  # at the side of the picture, a shorter gap is a lost track
 SIDE_WIDTHS = 0.04  # of the picture: a box this near its edge is at the side
 REJOINED_FIT = 0.03  # the least `rejoin_fit` of a track that carries another on
 AT_ONCE_S = 0.7  # a shorter overlap is one track's last breath
-HAND_OVER_S = 3.0  # the longest overlap of two tracks of one person, which must lie within a height of each other
+HAND_OVER_S = 3.0  # the longest overlap of two tracks of one person in one camera
+HAND_OVER_SHARE = 0.5  # the same, of the shorter track
+OVERLAP_LOG_ODDS = 16.0  # against one person, for all of the shorter track
 HOPELESS_LOG_ODDS = 9.0  # behind the best: no time or place can make that up
-TURN_OUT_LOG_ODDS = 2.0  # the price, above its own margin, of taking a number from a track in view
 WRONG_PLACE_LOG_ODDS = -3.0  # one camera's word against a place outweighs the others' for it
 
 # Where a track that broke off would be by now.
@@ -38,7 +39,7 @@ MOST_LOOKS_LOG_ODDS = 20
 UNSCORED_PEOPLE = 5  # for each on the shortlist, who are taken to score like its lowest third
 
 # Whether two people are one.
-MERGE_CHECKED_VIEWS, MERGE_RECENT_VIEWS, MERGE_SCORED_VIEWS = 50, 20, 3
+MERGE_CHECKED_VIEWS, MERGE_RECENT_VIEWS = 50, 20
 MOST_PLACE_LOG_ODDS = 4
 
 
@@ -47,14 +48,14 @@ class Candidate:
     """A person whom a sighting may be."""
 
     person: int
+    views: list[Sighting]  # that it was compared with
+    holders: list[Sighting]  # of the number, in view with the sighting: one of the two is someone else
     log_odds: float
     looks: float  # the part of them that the cues give
     shares: Floats  # by column of the fusion
     before: Sighting | None = None  # where the person was last
     at_once: list[Sighting] = field(default_factory=list)  # at other cameras
-    blockers: list[Sighting] = field(default_factory=list)  # at the same camera: one of the two is someone else
     rejoins: bool = False
-    probability: float = 0
 
 
 def rejoin_fit(before: Sighting, after: Sighting) -> float:
@@ -81,19 +82,21 @@ def _stepped_out(before: Sighting, after: Sighting) -> bool:
     return after.start - before.end > AWAY_S and min(left, 1 - left - width) < SIDE_WIDTHS
 
 
-def _handed_over(a: Sighting, b: Sighting) -> bool:
-    """In a huddle a track can slip off its person, and linger a little after a new one has begun on the same spot."""
-    old, new = sorted((a, b), key=by_start)
-    if a.camera != b.camera or not old.report.final or old.end > min(new.start + HAND_OVER_S, new.end):
-        return False
-    x, y, height = (np.interp(new.start, old.place[:, 0], column) for column in old.place.T[1:])
-    return bool(math.dist((x, y), new.place[0, 1:3]) < height)
+def clash(a: Sighting, b: Sighting, now: float) -> float:
+    """The log odds against one person that come from being in one camera at once.
+
+    In a huddle a track can slip off its person, and linger a little after a new one has begun on them.
+    """
+    if a.camera != b.camera or (seconds := a.together_with(b, now)) <= AT_ONCE_S:
+        return 0
+    shorter_s = min(a.end - a.start, b.end - b.start)
+    if not (a.ended or b.ended) or seconds > min(HAND_OVER_S, HAND_OVER_SHARE * shorter_s):
+        return math.inf
+    return OVERLAP_LOG_ODDS * seconds / (shorter_s + 1)
 
 
-def pooled(evidence: list[float]) -> float:
-    """Several views of one person as one piece of evidence. A good view counts for more than a poor one against."""
-    top = max(evidence)
-    return top + math.log(sum(math.exp(view - top) for view in evidence) / len(evidence))
+def are_two(a: Sighting, b: Sighting, now: float) -> bool:
+    return clash(a, b, now) == math.inf
 
 
 class CandidateFinder:
@@ -102,32 +105,33 @@ class CandidateFinder:
     def __init__(self, gallery: Gallery, topology: Topology) -> None:
         self._gallery, self._topology = gallery, topology
 
-    def candidates(self, probe: Sighting, now: float) -> tuple[list[Candidate], dict[Sighting, float]]:
-        """The candidates, likeliest first, and the evidence for each sighting that was scored."""
-        gallery = self._gallery
-        others = gallery.shortlist(probe, self._topology.linked(probe.camera))
-        if not others:
-            return [], {}
-        shares = gallery.scorer.evidence(probe, others)
+    def candidates(self, probe: Sighting, now: float) -> tuple[list[Candidate], list[Sighting]]:
+        """The candidates, and the shortlisted sightings whose looks speak for the probe, each best first."""
+        gallery, scorer = self._gallery, self._gallery.scorer
+        listed = gallery.shortlist(probe, self._topology.linked(probe.camera))
+        people: dict[int, tuple[list[Sighting], list[Sighting]]] = {}
+        for person in dict.fromkeys(view.person for view in listed if view.person):
+            views = dict.fromkeys([*(view for view in listed if view.person == person), *gallery.around(person, probe)])
+            holders = [view for view in views if are_two(view, probe, now)]
+            if len(holders) < len(views) and not kept_apart([probe], gallery.people[person]):
+                people[person] = [view for view in views if view not in holders], holders
+        groups = [*(views for views, _ in people.values()), *([view] for view in listed if not view.person)]
+        if not groups:
+            return [], []
+        shares = scorer.evidence(scorer.portrait([probe]), [scorer.portrait(views) for views in groups])
+        gallery.used([view for views in groups for view in views])
         evidence: list[float] = np.nansum(shares, 1).tolist()
-        rows: dict[int, list[int]] = {}
-        for row, other in enumerate(others):
-            if other.person is not None:
-                rows.setdefault(other.person, []).append(row)
-        found, by_person = [], {person: pooled([evidence[row] for row in own]) for person, own in rows.items()}
-        for (person, looks), own in zip(by_person.items(), rows.values(), strict=True):
-            candidate = Candidate(person, looks, looks, shares[max(own, key=evidence.__getitem__)])
-            hopeless = looks < max(*evidence, 0) - HOPELESS_LOG_ODDS and person != probe.person
-            if not hopeless and self._add_context(candidate, probe, now):
-                found.append(candidate)
+        hopeless, rarity = max(*evidence, 0) - HOPELESS_LOG_ODDS, self._rarity(evidence[: len(people)])
+        found = [
+            Candidate(person, *people[person], looks + rarity, looks, own)
+            for person, looks, own in zip(people, evidence, shares, strict=False)
+            if looks > hopeless or person == probe.person
+        ]
+        for candidate in found:
+            self._add_context(candidate, probe, now)
         found.sort(key=lambda candidate: (-candidate.log_odds, candidate.person))
-        rarity = self._rarity(list(by_person.values()))
-        for candidate in found:
-            candidate.log_odds += rarity
-        total = np.logaddexp.reduce([0, *(candidate.log_odds for candidate in found)])
-        for candidate in found:
-            candidate.probability = math.exp(candidate.log_odds - total)
-        return found, dict(zip(others, evidence, strict=True))
+        ranked = sorted(zip(evidence, groups, strict=True), key=lambda pair: -pair[0])
+        return found, [view for looks, views in ranked if looks > 0 for view in views if view in listed]
 
     def _rarity(self, looks: list[float]) -> float:
         """Strangers look like the people in the gallery. If few of those resemble the probe, few strangers will."""
@@ -138,27 +142,22 @@ class CandidateFinder:
         rarity = math.log((TYPICAL_PEOPLE + people) / (TYPICAL_PEOPLE + 1 + ratios.sum() + unscored))
         return min(max(rarity, 0), MOST_RARITY_LOG_ODDS)
 
-    def _add_context(self, candidate: Candidate, probe: Sighting, now: float) -> bool:
-        """Returns False if the probe cannot be this person."""
-        gallery, after, place = self._gallery, None, 0.0
-        views = gallery.around(candidate.person, probe)
-        if kept_apart([probe], gallery.people[candidate.person]):
-            return False
-        together = [view.together_with(probe, now) for view in views]
-        for view, seconds in zip(views, together, strict=True):
-            if seconds > AT_ONCE_S and not _handed_over(view, probe):
-                (candidate.blockers if view.camera == probe.camera else candidate.at_once).append(view)
+    def _add_context(self, candidate: Candidate, probe: Sighting, now: float) -> None:
+        gallery, place = self._gallery, 0.0
+        together, later = [view.together_with(probe, now) for view in candidate.views], []
+        for view, seconds in zip(candidate.views, together, strict=True):
+            if seconds > AT_ONCE_S and view.camera != probe.camera:
+                candidate.at_once.append(view)
             elif view.start > probe.start:
-                after = after or view
+                later.append(view)
             elif not candidate.before or view.end > candidate.before.end:
                 candidate.before = view
-        if len(candidate.blockers) == len(views):
-            return False
-        if any(blocker.decision.verdict == "new" or blocker.decision.apart for blocker in candidate.blockers):
-            return False
+        after = min(later, key=by_start, default=None)
         # The more people there are to be, the less likely each is; half the chance goes to those seen lately.
+        least, most = RETURNING_ODDS
+        returning = min(max(len(gallery.sightings) / len(gallery.people) - 1, least), most)
         lately = max(together) > -RECENT_S
-        odds = base = RETURNING_ODDS / 2 * (1 / (len(gallery.people) + 1) + lately / (gallery.recent_people(now) + 1))
+        odds = base = returning / 2 * (1 / (len(gallery.people) + 1) + lately / (gallery.recent_people(now) + 1))
         for first, second in ((candidate.before, probe), (probe, after)):
             if first and second and second.start - first.end < LONGEST_WALK_S:
                 (walk, possible), rejoin = self._topology.walk_odds(first, second), rejoin_fit(first, second)
@@ -167,28 +166,23 @@ class CandidateFinder:
         if candidate.at_once:
             places = [self._topology.at_once(view, probe) for view in candidate.at_once]
             place = min(places) if min(places) < WRONG_PLACE_LOG_ODDS else max(places)
-        price = sum(max(blocker.decision.margin, 0) + TURN_OUT_LOG_ODDS for blocker in candidate.blockers)
-        candidate.log_odds += math.log(odds) + place - price
-        return True
+        candidate.log_odds += math.log(odds) + place - sum(clash(view, probe, now) for view in candidate.views)
 
     def evidence_of_one(self, first: int, second: int, now: float) -> float:
-        """The evidence that two people are one; minus infinity if they cannot be."""
-        ours, theirs, place = self._gallery.people[first], self._gallery.people[second], 0.0
+        """The log odds that two people are one; minus infinity if they cannot be."""
+        ours, theirs, place, against = self._gallery.people[first], self._gallery.people[second], 0.0, 0.0
         if kept_apart(ours, theirs):
             return -math.inf
         for view in min(ours, theirs, key=len)[-MERGE_CHECKED_VIEWS:]:
             for other in self._gallery.around(first + second - (view.person or 0), view):
-                if view.together_with(other, now) > AT_ONCE_S and not _handed_over(view, other):
-                    if view.camera == other.camera:
-                        return -math.inf
+                if (against := against + clash(view, other, now)) == math.inf:
+                    return -math.inf
+                if view.camera != other.camera and view.together_with(other, now) > AT_ONCE_S:
                     place += self._topology.at_once(view, other)
-        ours, theirs = _clearest(ours), _clearest(theirs)
-        looks = np.nansum([self._gallery.scorer.evidence(view, theirs) for view in ours], 2)
-        return pooled(looks.ravel().tolist()) + min(place, MOST_PLACE_LOG_ODDS)
-
-
-def _clearest(views: list[Sighting]) -> list[Sighting]:
-    return sorted(views[-MERGE_RECENT_VIEWS:], key=lambda view: -view.report.clear_s)[:MERGE_SCORED_VIEWS]
+        scorer = self._gallery.scorer
+        one, another = (scorer.portrait(views[-MERGE_RECENT_VIEWS:]) for views in (ours, theirs))
+        self._gallery.used([*ours[-MERGE_RECENT_VIEWS:], *theirs[-MERGE_RECENT_VIEWS:]])
+        return float(np.nansum(scorer.evidence(one, [another]))) + min(place, MOST_PLACE_LOG_ODDS) - against
 
 
 def kept_apart(ours: list[Sighting], theirs: list[Sighting]) -> bool:

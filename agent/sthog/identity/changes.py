@@ -35,7 +35,6 @@ class Evidence:
     """Why a track is a known person."""
 
     probability: float
-    margin: float  # in log odds, over the next best
     cues: dict[str, float]
     neighbour: Sighting  # the person's track that this one follows, or else the nearest
     follows: bool  # False for a late track that comes before all the person's others

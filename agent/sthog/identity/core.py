@@ -57,9 +57,8 @@ class Identifier:
     def observe(self, sighting: Sighting, now: float, *, late: bool = False) -> Changes:
         """Take a track's newest report. `late` says that later captures may have been decided without it."""
         self.steps += 1
-        earlier = self.gallery.sightings.get(sighting.id)
         self._ledger.put(sighting)
-        self._resolver.reported(sighting, earlier, now, late=late)
+        self._resolver.reported(sighting, now, late=late)
         if sighting.report.final and sighting.stage is Stage.OPEN:
             self._ledger.close(sighting)
         self._set_timer(sighting)
@@ -105,6 +104,8 @@ class Identifier:
                 continue
             if sighting.stage is Stage.OPEN:
                 self._ledger.close(sighting)
+                if sighting.person is None:  # nothing more will come to wait for
+                    self._resolver.consider(sighting, now)
             else:
                 self._ledger.retire(sighting)
             self._set_timer(sighting)

@@ -5,7 +5,8 @@ import collections
 from operator import attrgetter
 
 from sthog.identity.index import Index, best
-from sthog.identity.scoring import Kind, Scorer
+from sthog.identity.observation import Kind
+from sthog.identity.scoring import Scorer
 from sthog.identity.sighting import Decision, Sighting, Stage
 
 # The shortlist, in sightings: by looks, by time and place, and of any one person.
@@ -43,7 +44,7 @@ class Gallery:
         self.kinds.update(sighting.vectors.keys())
         self._index.add(sighting)
         self._join(sighting, news=earlier is None or earlier.person != sighting.person)
-        self._used([sighting])
+        self.used([sighting])
 
     def update(self, sighting: Sighting) -> None:
         """Add a track's newest report. It keeps what was decided, and reopens a track that had only timed out."""
@@ -115,9 +116,10 @@ class Gallery:
             if heir := next(alike, None):
                 counted[key] = heir
                 self.scorer.centres.count(heir)
-                self._used([heir])
+                self.used([heir])
 
-    def _used(self, sightings: list[Sighting]) -> None:
+    def used(self, sightings: list[Sighting]) -> None:
+        """Note whose cues may have been decoded. Only the latest are kept so."""
         for sighting in sightings:
             self._decoded[sighting.id] = sighting
             self._decoded.move_to_end(sighting.id)
@@ -134,6 +136,11 @@ class Gallery:
         views = self.people.get(person, [])
         place = bisect.bisect_left(views, by_start(probe), key=by_start)
         return [view for view in views[max(place - AROUND_VIEWS, 0) : place + AROUND_VIEWS] if view is not probe]
+
+    def undecided_beside(self, probe: Sighting) -> list[Sighting]:
+        """The tracks with no number that have been in the probe's camera since it appeared."""
+        beside = (self._index.sightings[row] for row in self._index.near(probe, [probe.camera], 0))
+        return sorted((other for other in beside if other.person is None and other is not probe), key=by_start)
 
     def shortlist(self, probe: Sighting, linked_cameras: list[str] | None) -> list[Sighting]:
         """The sightings most worth scoring in full: the likest of all, the likest nearby, and its own person's."""
@@ -157,5 +164,5 @@ class Gallery:
                 if sighting is not probe and sighting.id not in chosen and views[sighting.person] < MOST_VIEWS:
                     chosen[sighting.id] = sighting
                     views[sighting.person] += 1
-        self._used([*chosen.values(), probe])
+        self.used([*chosen.values(), probe])
         return list(chosen.values())

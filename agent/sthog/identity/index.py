@@ -6,7 +6,8 @@ from functools import cache
 import numpy as np
 
 from sthog.arrays import Floats, Ints, unit
-from sthog.identity.scoring import Centres, Kind
+from sthog.identity.centres import Centres
+from sthog.identity.observation import Kind
 from sthog.identity.sighting import Sighting
 
 PART = 256

@@ -81,7 +81,7 @@ class Ledger:
 
     def match(self, sighting: Sighting, person: int, evidence: Evidence) -> None:
         was, apart = sighting.person, sighting.decision.apart
-        figures = evidence.probability, evidence.margin, evidence.cues
+        figures = evidence.probability, evidence.cues
         self._decide(sighting, Decision(person, "rejoined" if evidence.rejoins else "match", *figures, apart))
         self._changes.outcomes.append(Matched(sighting, person, was, evidence))
 
@@ -99,9 +99,6 @@ class Ledger:
         self._decide(sighting, replace(sighting.decision, person=None, verdict="unsure", probability=0, cues={}))
         self._changes.outcomes.append(Moved(sighting, None, was))
         self.record_walk(sighting, None)
-
-    def set_margin(self, sighting: Sighting, margin: float) -> None:
-        self._decide(sighting, replace(sighting.decision, margin=margin))
 
     def keep_apart(self, sighting: Sighting, others: Iterable[Sighting]) -> None:
         apart = (*sighting.decision.apart, *(other.id for other in others))

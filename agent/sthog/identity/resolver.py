@@ -1,42 +1,51 @@
-"""Decides who each sighting is, one track at a time, and changes its mind when later evidence says so."""
+"""Decides who each track is, together with those that contend for the same numbers, and revises with hysteresis."""
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from sthog.identity.candidates import Candidate, CandidateFinder
+from sthog.identity.assignment import Assignment, Options
+from sthog.identity.candidates import Candidate, CandidateFinder, are_two
 from sthog.identity.changes import Evidence
 from sthog.identity.gallery import Gallery
 from sthog.identity.ledger import Ledger
+from sthog.identity.lessons import Lessons
 from sthog.identity.scoring import by_cue
 from sthog.identity.sighting import Sighting
-from sthog.identity.topology import LONGEST_WALK_S, Topology, Transit, places_at_once
+from sthog.identity.topology import Topology
 from sthog.wire.events import Reason
 
 STRONG_CUES = frozenset(("appearance", "sthog"))
+MOST_TRACKS, MOST_OPTIONS = 5, 3  # in one assignment; the options are beside a track's own number and someone new
+
+
+class Patience(NamedTuple):
+    """The probabilities that a match and a `new` need, once a track is this old."""
+
+    age_s: float
+    match: float
+    new: float
+
+
+LAST_WORD = Patience(15, 0, 0.5)  # also at a track's end: the likelier of the two
 
 
 @dataclass(frozen=True)
 class Thresholds:
     """What each kind of decision needs. Log odds are natural."""
 
-    match_probability: float = 0.9
-    last_match_probability: float = 0.65  # once the track is over, and for a revision
-    new_probability: float = 0.85
-    last_new_probability: float = 0.5
+    patience: tuple[Patience, ...] = (LAST_WORD, Patience(4, 0.75, 0.7), Patience(0, 0.9, 0.9))
     new_among_models_probability: float = 0.98  # while cameras run different models, and a strong cue may be missing
+    flawed_match_probability: float = 0.6  # for a track that could not be `new` instead
     rival_probability: float = 0.1  # of a second candidate, for "two candidates"
-    revise_log_odds: float = 2.0  # by which an alternative must beat a published decision
+    keep_log_odds: float = 2.0  # added to a published number
+    keep_probability: float = 0.4  # under which it is revised all the same
+    contend_log_odds: float = 1.0  # for a number, before whoever holds it is looked at again
     merge_log_odds: float = 2.0
     smallest_pixels: int = 36
-    shortest_s: float = 0.4
-    settled_probability: float = 0.95  # with `settled_s` of clear view, a track is not looked at again until it ends
-    settled_s: float = 3.0
-    revisited_tracks: int = 3  # undecided ones, after each report
-    walk_looks_log_odds: float = 1.0  # from the cues alone, for a match to teach its walk
-    pairing_probability: float = 0.5  # pairings may be bolder, since the ground plane is fitted to those that agree
-    pairing_looks_log_odds: float = 0.5
-    fewest_pairing_points: int = 3
-    most_pairing_points: int = 8
+    shortest_clear_s: float = 0.4
+    shortest_s: float = 3.0  # with no clear view
+    revisited_tracks: int = 3  # after each report
 
 
 class Resolver:
@@ -44,154 +53,125 @@ class Resolver:
 
     def __init__(self, gallery: Gallery, topology: Topology, ledger: Ledger, thresholds: Thresholds) -> None:
         self._gallery, self._ledger, self._needs = gallery, ledger, thresholds
-        self._finder = CandidateFinder(gallery, topology)
+        self._finder, self._lessons = CandidateFinder(gallery, topology), Lessons(ledger)
 
-    def reported(self, sighting: Sighting, earlier: Sighting | None, now: float, *, late: bool) -> None:
-        """A track has a new report, which is in the gallery in place of `earlier`."""
-        if earlier and self._is_settled(earlier) and not sighting.report.final:
+    def reported(self, sighting: Sighting, now: float, *, late: bool) -> None:
+        """A track has a new report, which is in the gallery."""
+        alike = self.consider(sighting, now)
+        # This may be the view that an undecided track lacked, or, if late, that later ones should have had.
+        doubtful = [view for view in alike if view.person is None or (late and view.start > sighting.start)]
+        for other in doubtful[: self._needs.revisited_tracks] if sighting.person else ():
+            self.consider(other, now)
+
+    def consider(self, sighting: Sighting, now: float) -> list[Sighting]:
+        """Decide a track, or go over its decision again. Returns the sightings that resemble it, likest first."""
+        if sighting.decision.apart:  # an operator has spoken
+            return []
+        candidates, alike = self._finder.candidates(sighting, now)
+        if self._merge(sighting, candidates, now):
+            candidates, alike = self._finder.candidates(sighting, now)
+        field = {sighting: candidates}
+        for rival in self._rivals(sighting, candidates, now):
+            field[rival] = self._finder.candidates(rival, now)[0]
+        assignment = Assignment([self._options(track, field) for track in field])
+        for place, (track, own) in enumerate(field.items()):
+            chances = assignment.chances(place)
+            self._decide(track, own, chances)
+            if track.person:
+                assignment.fix(place, track.person if track.person in chances else None)
+            self._lessons.learn(track, own, chances)
+        return alike
+
+    def _rivals(self, sighting: Sighting, candidates: list[Candidate], now: float) -> list[Sighting]:
+        """Those who hold or may want a number that the track wants, and were all in view with it and each other."""
+        wanted = [c for c in candidates if c.log_odds > self._needs.contend_log_odds or c.person == sighting.person]
+        holders = [holder for candidate in wanted for holder in candidate.holders]
+        waiting = self._gallery.undecided_beside(sighting) if wanted else []
+        group = [sighting]
+        for other in (*holders, *waiting):
+            if len(group) < MOST_TRACKS and other not in group and not other.decision.apart:
+                group += [other] if all(are_two(other, member, now) for member in group) else []
+        return group[1:]
+
+    def _options(self, track: Sighting, field: dict[Sighting, list[Candidate]]) -> Options:
+        free = [candidate for candidate in field[track] if field.keys() >= set(candidate.holders)]
+        options: dict[int | None, float] = {
+            c.person: c.log_odds for place, c in enumerate(free) if place < MOST_OPTIONS or c.person == track.person
+        }
+        if track.person and self._is_alone(track):
+            options[track.person] = 0
+        if track.person in options:
+            options[track.person] += self._needs.keep_log_odds
+        return options | {None: 0}
+
+    def _is_alone(self, sighting: Sighting) -> bool:
+        return len(self._gallery.people.get(sighting.person or 0, ())) == 1
+
+    def _decide(self, track: Sighting, candidates: list[Candidate], chances: dict[int | None, float]) -> None:
+        needs, new = self._needs, chances[None]
+        if track.person and chances.get(track.person, 0) + new * self._is_alone(track) >= needs.keep_probability:
             return
-        evidence = self.consider(sighting, now)
-        # This sighting may be the view that an undecided one lacked, or, if late, that later ones should have had.
-        doubtful = (s for s in evidence if s.person is None or (late and s.start > sighting.start))
-        for other in sorted(doubtful, key=lambda s: -evidence[s])[: self._needs.revisited_tracks]:
-            if evidence[other] > 0 and sighting.person:
-                self.consider(other, now)
+        others = (c for c in candidates if c.person != track.person and chances.get(c.person))
+        ranked = sorted(others, key=lambda candidate: -chances[candidate.person])
+        best, second, *_ = *(chances[candidate.person] for candidate in ranked), 0, 0
+        flaw, (_, match_needs, new_needs) = self._flaw(track), self._patience(track)
+        if among_models := self._among_models(track):
+            new_needs = needs.new_among_models_probability
+        if flaw or among_models:
+            match_needs = max(match_needs, needs.flawed_match_probability)
+        if new >= new_needs and not flaw:
+            self._ledger.new_person(track, new)
+        elif ranked and best >= match_needs:
+            self._ledger.match(track, ranked[0].person, _evidence(track, ranked[0], best))
+        elif track.person:
+            self._ledger.release(track)
+        elif track.decision.verdict is None:
+            doubt: Reason = "two candidates" if second > max(new, needs.rival_probability) else "weak match"
+            self._ledger.leave_undecided(track, flaw or ("no comparable cue" if among_models else doubt))
 
-    def consider(self, sighting: Sighting, now: float) -> dict[Sighting, float]:
-        """Decide a track, or go over its decision again. Returns the evidence for each sighting that was scored."""
-        candidates, evidence = self._finder.candidates(sighting, now)
-        if sighting.person is None:
-            self._decide(sighting, candidates, now)
-        elif not sighting.decision.apart:
-            self._review(sighting, candidates, now)
-        self._learn(sighting, candidates)
-        return evidence
-
-    def _is_settled(self, sighting: Sighting) -> bool:
-        sure = sighting.person is not None and sighting.decision.probability > self._needs.settled_probability
-        return sure and sighting.report.clear_s > self._needs.settled_s
-
-    def _decide(self, sighting: Sighting, candidates: list[Candidate], now: float) -> None:
-        needs = self._needs
-        match_needs = needs.last_match_probability if sighting.ended else needs.match_probability
-        new = 1 - sum(candidate.probability for candidate in candidates)
-        if candidates and candidates[0].probability >= match_needs:
-            self._match(sighting, candidates, now)
-        elif new >= self._new_needs(sighting) and not self._flaw(sighting):
-            self._ledger.new_person(sighting, new)
-        elif sighting.decision.verdict is None:
-            self._ledger.leave_undecided(sighting, self._flaw(sighting) or self._doubt(sighting, candidates, new))
-
-    def _new_needs(self, sighting: Sighting) -> float:
-        if self._among_models(sighting):
-            return self._needs.new_among_models_probability
-        return self._needs.last_new_probability if sighting.ended else self._needs.new_probability
+    def _patience(self, track: Sighting) -> Patience:
+        age_s = math.inf if track.ended or track.person else track.end - track.start
+        return next(step for step in self._needs.patience if max(age_s, 0) >= step.age_s)
 
     def _flaw(self, sighting: Sighting) -> Reason | None:
         """Why the track is too poor a view to found a person."""
-        if sighting.report.pixels < self._needs.smallest_pixels:
+        needs = self._needs
+        if sighting.report.pixels < needs.smallest_pixels:
             return "too small"
-        if sighting.report.clear_s < self._needs.shortest_s:
+        if sighting.report.clear_s < needs.shortest_clear_s and sighting.end - sighting.start < needs.shortest_s:
             return "too short"
         return None if sighting.descriptions else "no comparable cue"
-
-    def _doubt(self, sighting: Sighting, candidates: list[Candidate], new: float) -> Reason:
-        if self._among_models(sighting):
-            return "no comparable cue"
-        rivals = len(candidates) > 1 and candidates[1].probability > max(new, self._needs.rival_probability)
-        return "two candidates" if rivals else "weak match"
 
     def _among_models(self, sighting: Sighting) -> bool:
         cues = {kind.cue for kind in sighting.descriptions} & STRONG_CUES
         return any(kind.cue in cues and kind not in sighting.descriptions for kind in self._gallery.kinds)
 
-    def _review(self, sighting: Sighting, candidates: list[Candidate], now: float) -> None:
-        needs = self._needs
-        own = next((c for c in candidates if c.person == sighting.person), None)
-        rival = next((c for c in candidates if c.person != sighting.person), None)
-        standing = self._standing(sighting, own)
-        if own and rival and self._are_one(own, rival, now):
-            self._merge(own.person, rival.person)
-        elif (
-            rival
-            and rival.log_odds > max(standing, 0) + needs.revise_log_odds
-            and rival.probability > needs.last_match_probability
-        ):
-            self._match(sighting, candidates, now)
-        elif standing < -needs.revise_log_odds and not self._is_alone(sighting):
-            self._ledger.release(sighting)
-        elif own and sighting.decision.verdict != "new":
-            self._ledger.set_margin(sighting, _margin(own, candidates))
-
-    def _standing(self, sighting: Sighting, own: Candidate | None) -> float:
-        """The log odds of the track's present number. A person's first track is never worse than someone new."""
-        if sighting.decision.verdict == "new":
-            return max(own.log_odds, 0) if own else 0
-        if own:
-            return own.log_odds
-        return 0 if self._is_alone(sighting) else -math.inf
-
-    def _is_alone(self, sighting: Sighting) -> bool:
-        return len(self._gallery.people.get(sighting.person or 0, ())) == 1
-
-    def _are_one(self, first: Candidate, second: Candidate, now: float) -> bool:
+    def _merge(self, sighting: Sighting, candidates: list[Candidate], now: float) -> bool:
+        """A track that fits another person as well as its own may show that the two are one."""
         least = self._needs.merge_log_odds
-        fits_both = min(first.log_odds, second.log_odds) > least
-        return fits_both and self._finder.evidence_of_one(first.person, second.person, now) >= least
-
-    def _merge(self, first: int, second: int) -> None:
-        """The number with more tracks is kept, or else the older."""
-        kept, dropped = sorted((first, second), key=lambda person: (-len(self._gallery.people[person]), person))
-        for view in list(self._gallery.people[dropped]):
+        fitting = [c.person for c in candidates if c.log_odds > least and not c.holders]
+        if sighting.person not in fitting or not (others := [p for p in fitting if p != sighting.person]):
+            return False
+        if self._finder.evidence_of_one(sighting.person, others[0], now) < least:
+            return False
+        # The number with more tracks is kept, or else the older.
+        people = self._gallery.people
+        kept, dropped = sorted((sighting.person, others[0]), key=lambda person: (-len(people[person]), person))
+        for view in list(people[dropped]):
             self._ledger.move(view, kept)
-
-    def _match(self, sighting: Sighting, candidates: list[Candidate], now: float) -> None:
-        chosen = candidates[0]
-        for blocker in chosen.blockers:
-            self._ledger.release(blocker)
-        self._ledger.match(sighting, chosen.person, self._evidence(sighting, candidates))
-        for blocker in chosen.blockers:
-            others = self._finder.candidates(blocker, now)[0]
-            # One that has just been turned out turns out no other, or look-alikes would take turns for ever.
-            if not (others and others[0].blockers):
-                self._decide(blocker, others, now)
-                self._learn(blocker, others)
-
-    def _evidence(self, sighting: Sighting, candidates: list[Candidate]) -> Evidence:
-        chosen = candidates[0]
-        before = chosen.before
-        if chosen.at_once and not chosen.rejoins:
-            before = max(chosen.at_once, key=lambda view: view.end)
-        neighbour = before or self._gallery.around(chosen.person, sighting)[0]
-        return Evidence(
-            probability=chosen.probability,
-            margin=_margin(chosen, candidates),
-            cues=by_cue(chosen.shares),
-            neighbour=neighbour,
-            follows=before is not None,
-            gap_s=max(sighting.start - neighbour.end, 0) if neighbour is chosen.before else 0.0,
-            rejoins=chosen.rejoins,
-        )
-
-    def _learn(self, sighting: Sighting, candidates: list[Candidate]) -> None:
-        """Only the cues' own word teaches, or a link would come to vouch for itself."""
-        needs, chosen = self._needs, candidates[0] if candidates else None
-        self._ledger.record_walk(sighting, self._walk_to(sighting, chosen) if chosen else None)
-        if chosen and chosen.probability > needs.pairing_probability and chosen.looks > needs.pairing_looks_log_odds:
-            for view in chosen.at_once:
-                a, b = sorted((view, sighting), key=lambda s: s.camera)
-                if len(rows := places_at_once(a, b)) >= needs.fewest_pairing_points:
-                    places = list(map(tuple, rows[:: len(rows) // needs.most_pairing_points + 1].tolist()))
-                    self._ledger.record_pairing(a, b, Transit(a.camera, b.camera, None, places))
-
-    def _walk_to(self, sighting: Sighting, chosen: Candidate) -> Transit | None:
-        needs, before = self._needs, chosen.before
-        sure = chosen.probability > needs.match_probability and chosen.looks > needs.walk_looks_log_odds
-        if not (sure and before and chosen.person == sighting.person) or chosen.rejoins or chosen.at_once:
-            return None
-        seconds, places = sighting.start - before.end, (*before.place[-1, 1:].tolist(), *sighting.place[0, 1:].tolist())
-        return Transit(before.camera, sighting.camera, seconds, [places]) if seconds < LONGEST_WALK_S else None
+        return True
 
 
-def _margin(chosen: Candidate, candidates: list[Candidate]) -> float:
-    return chosen.log_odds - max([0, *(other.log_odds for other in candidates if other is not chosen)])
+def _evidence(sighting: Sighting, chosen: Candidate, probability: float) -> Evidence:
+    before = chosen.before
+    if chosen.at_once and not chosen.rejoins:
+        before = max(chosen.at_once, key=lambda view: view.end)
+    neighbour = before or chosen.views[0]
+    return Evidence(
+        probability=probability,
+        cues=by_cue(chosen.shares),
+        neighbour=neighbour,
+        follows=before is not None,
+        gap_s=max(sighting.start - neighbour.end, 0) if neighbour is chosen.before else 0.0,
+        rejoins=chosen.rejoins,
+    )

@@ -1,150 +1,103 @@
-"""Compares sightings cue by cue, after taking each camera's mean out."""
+"""Compares people cue by cue, after taking each camera's mean out."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
 from sthog.arrays import Floats, unit
-from sthog.cues.base import Cue, Description
+from sthog.cues.base import Description
 from sthog.cues.catalogue import CUE_OF, SCORES, make_cues, scores_of
+from sthog.identity.centres import Centres
+from sthog.identity.observation import Kind, Observation
 from sthog.learn.calibration import Calibration, prior_key
 from sthog.learn.fusion import COLUMNS, Comparison
-from sthog.wire.packet import Report
 
-TOO_FEW_PEOPLE = 2  # their mean is themselves, and says nothing of the camera
-PRIOR_PEOPLE = 3  # past those, the prior counts as this many people
-ENOUGH_PEOPLE = 20  # and for nothing from here on
-SHARED_BY_CAMERA, SHARED_BY_SITE = 0.4, 0.15  # about what strangers score under another site's prior
-WITHOUT_PRIOR = 4  # people needed before a cue that has no prior can be centred at all
+# About what strangers score under another site's prior, at one camera and at two.
+SHARED_BY_CAMERA = np.array([0.2 if column == "appearance" else 0.4 for column in COLUMNS])
+SHARED_BY_SITE = 0.15
+MOST_POOLED_VIEWS = 8
+FULL_VIEW_S, GLIMPSE_S = 4, 0.7  # a view weighs its seconds in the clear, up to the first, plus the second
 WALKING = {None, "unknown", "walking"}
 NOT_WALKING = 0.35  # the trust left to the gait cues for someone who runs, waves or stands; a judgement, not fitted
 SMALL_DOUBT, SMALL_PIXELS = 1.5, 50  # the doubt of a person with no height, and the pixels that take 1 from it
 GAIT_COLUMNS = [column for column, score in enumerate(SCORES) if CUE_OF[score] in ("sthog", "gait", "chlac")]
-CUES = make_cues(SCORES)
 
 
-class Kind(NamedTuple):
-    """Descriptions are comparable only within one kind."""
+class Portrait(NamedTuple):
+    """One or more views of a person, centred and pooled."""
 
-    cue: str
-    fingerprint: str
-    length: int
-
-
-class Observation:
-    """A report at its camera. Its cues are decoded on first use and may be let go again."""
-
-    __slots__ = ("_descriptions", "_vectors", "camera", "report")
-
-    def __init__(self, camera: str, report: Report) -> None:
-        self.camera, self.report = camera, report
-        self._descriptions: dict[Kind, Description] | None = None
-        self._vectors: dict[Kind, Floats] | None = None
-
-    @property
-    def descriptions(self) -> dict[Kind, Description]:
-        """Raises ValueError on a damaged cue. A cue of a later release is passed over."""
-        if self._descriptions is None:
-            decoded = ((cue.name, mark, cue.decode(content)) for cue, mark, content in self._known_cues())
-            self._descriptions = {Kind(name, mark, len(d.vector)): d for name, mark, d in decoded}
-        return self._descriptions
-
-    @property
-    def vectors(self) -> dict[Kind, Floats]:
-        """All that the means and the index need, and far quicker to read than the whole."""
-        if self._descriptions is not None:
-            return {kind: description.vector for kind, description in self._descriptions.items()}
-        if self._vectors is None:
-            read = ((cue.name, mark, cue.vector(content)) for cue, mark, content in self._known_cues())
-            self._vectors = {Kind(name, mark, len(vector)): vector for name, mark, vector in read}
-        return self._vectors
-
-    def _known_cues(self) -> Iterator[tuple[Cue, str, bytes]]:
-        for name, data in self.report.cues.items():
-            if name in CUES:
-                yield CUES[name], data.fingerprint, data.content
-
-    def let_go(self) -> None:
-        self._descriptions = self._vectors = None
+    descriptions: dict[Kind, Description]
+    traits: Floats  # seconds in the clear, pixels, whether in colour, and the three shares of the heading
+    cameras: dict[str, float]  # the share that each gave
+    unsettled: float  # how much of the centres was still the prior's
+    walking: bool
 
 
-def _own_share(people: int) -> float:
-    more = max(people - TOO_FEW_PEOPLE, 0)
-    return min(more / (more + PRIOR_PEOPLE) * (1 + PRIOR_PEOPLE / (ENOUGH_PEOPLE - TOO_FEW_PEOPLE)), 1)
+@cache
+def _built_in() -> Calibration:
+    return Calibration.load()
 
 
-class Centres:
-    """Each camera's mean over the people counted there, kept apart for colour and grey."""
-
-    def __init__(self, priors: dict[str, Floats], *, by_camera: bool = True) -> None:
-        self._priors, self._by_camera = priors, by_camera
-        self._sums: dict[tuple[str | None, bool, Kind], tuple[int, Floats]] = {}
-        self._people: Counter[tuple[str, bool]] = Counter()
-        self._cache: dict[tuple[str, bool, Kind], Floats] = {}
-
-    def count(self, seen: Observation, sign: int = 1) -> None:
-        """Count one sighting of a person, or with `sign` -1 take it back."""
-        colour = seen.report.colour
-        self._people[seen.camera, colour] += sign
-        for kind, vector in seen.vectors.items():
-            self._cache.pop((seen.camera, colour, kind), None)
-            for camera in (seen.camera,) if self._prior(kind, colour) is not None else (seen.camera, None):
-                people, total = self._sums.pop((camera, colour, kind), None) or (0, np.zeros(kind.length))
-                if people + sign:
-                    (np.add if sign > 0 else np.subtract)(total, vector, out=total)
-                    self._sums[camera, colour, kind] = (people + sign, total)
-
-    def unsettled(self, seen: Observation) -> float:
-        """How much of its camera's centre is still the prior's."""
-        return 1 - _own_share(self._people[seen.camera, seen.report.colour] * self._by_camera)
-
-    def _prior(self, kind: Kind, colour: bool) -> Floats | None:
-        prior = self._priors.get(prior_key(kind.cue, kind.fingerprint, colour))
-        return prior if prior is not None and len(prior) == kind.length else None
-
-    def of(self, seen: Observation, kind: Kind) -> Floats | None:
-        key = (seen.camera, colour := seen.report.colour, kind)
-        if key in self._cache:
-            return self._cache[key]
-        prior = built_in = self._prior(kind, colour)
-        if prior is None:  # a user's own model: the whole site stands in
-            people, total = self._sums.get((None, colour, kind), (0, np.zeros(0)))
-            if people < WITHOUT_PRIOR:
-                return None
-            prior = total / people
-        people, total = self._sums.get(key, (0, prior)) if self._by_camera else (0, prior)
-        share = _own_share(people)
-        centre = ((1 - share) * prior + share / max(people, 1) * total).astype(np.float32)
-        if built_in is not None:
-            self._cache[key] = centre
-        return centre
+def _weight(seen: Observation) -> float:
+    return min(seen.report.clear_s, FULL_VIEW_S) + GLIMPSE_S
 
 
 class Scorer:
-    """Turns two observations into each cue's log odds that they show one person."""
+    """Turns two portraits into each cue's log odds that they show one person."""
 
     def __init__(
         self, calibration: Calibration, choice: Iterable[str] = SCORES, norm: float = 2, *, by_camera: bool = True
     ) -> None:
         self.calibration, self._by_camera = calibration, by_camera
+        self._built_in = _built_in()
+        self.priors = self._built_in.priors | calibration.priors
         self._cues = make_cues(choice, norm=norm)
         self._unused = [column for column, score in enumerate(SCORES) if score not in scores_of(choice)]
         self.reset()
 
     def reset(self) -> None:
-        self.centres = Centres(self.calibration.priors, by_camera=self._by_camera)
+        self.centres = Centres(self.priors, by_camera=self._by_camera)
 
-    def centred(self, seen: Observation) -> dict[Kind, Description]:
-        wanted = (
-            (kind, d, self.centres.of(seen, kind)) for kind, d in seen.descriptions.items() if kind.cue in self._cues
-        )
-        # Uncentred, everyone looks alike, and that is worse than no opinion.
-        return {kind: Description(d.vector - centre, d.detail) for kind, d, centre in wanted if centre is not None}
+    def is_unlearned(self, kind: Kind) -> bool:
+        """Whether the calibration dates from before the cameras ran this embedder."""
+        if kind.cue != "appearance":
+            return False
+        key, metric = prior_key(kind.cue, kind.fingerprint, colour=True), self.calibration.metric
+        other_metric = metric_key(kind) not in metric and any(name.startswith(kind.cue) for name in metric)
+        return other_metric or (key in self.priors and key not in self.calibration.priors)
 
-    def compare(self, probe: Observation, others: Sequence[Observation]) -> Comparison:
-        ours, theirs = self.centred(probe), [self.centred(other) for other in others]
+    def portrait(self, views: Iterable[Observation]) -> Portrait:
+        """The clearest views' weighted mean. A cue's detail is that of the clearest that has it."""
+        views = sorted(views, key=_weight, reverse=True)[:MOST_POOLED_VIEWS]
+        shares, cameras = np.array([_weight(seen) for seen in views]), defaultdict[str, float](float)
+        shares /= shares.sum()
+        pooled: dict[Kind, Description] = {}
+        for seen, share in zip(views, shares.tolist(), strict=True):
+            cameras[seen.camera] += share
+            for kind, vector in seen.vectors.items():
+                # Uncentred, everyone looks alike, and that is worse than no opinion.
+                if kind.cue not in self._cues or (centre := self.centres.of(seen, kind)) is None:
+                    continue
+                if kind in pooled:
+                    mean, detail, weight = pooled[kind]
+                    pooled[kind] = Description(
+                        mean + share / (weight + share) * (vector - centre - mean), detail, weight + share
+                    )
+                else:
+                    pooled[kind] = Description(vector - centre, seen.descriptions[kind].detail, share)
+        rows = [
+            (self.centres.unsettled(seen), seen.report.pixels, seen.report.colour, *seen.report.heading)
+            for seen in views
+        ]
+        unsettled, pixels, colour, *heading = (shares @ np.array(rows, float)).tolist()
+        traits = np.array([sum(seen.report.clear_s for seen in views), pixels, round(colour), *heading])
+        return Portrait(pooled, traits, cameras, unsettled, views[0].report.activity in WALKING)
+
+    def compare(self, probe: Portrait, others: Sequence[Portrait]) -> Comparison:
+        ours, theirs = probe.descriptions, [other.descriptions for other in others]
         scores = np.full((len(others), len(COLUMNS)), np.nan)
         for kind, description in ours.items():
             if rows := [row for row, descriptions in enumerate(theirs) if kind in descriptions]:
@@ -156,14 +109,14 @@ class Scorer:
         scores[:, self._unused] = np.nan
         if self.calibration.metric and (projected := self._project(ours)) is not None:
             scores[:, -1] = [np.nan if other is None else other @ projected for other in map(self._project, theirs)]
-        traits = [
-            (r.clear_s, r.pixels, r.colour, *r.heading) for r in (probe.report, *(other.report for other in others))
-        ]
-        same_camera = np.array([other.camera == probe.camera for other in others], float)
+        same_camera = np.array(
+            [sum(share * other.cameras.get(camera, 0) for camera, share in probe.cameras.items()) for other in others]
+        )
         # Until the cameras' own means are known, their light and background make strangers alike.
-        unsettled = np.sqrt(self.centres.unsettled(probe) * np.array([self.centres.unsettled(o) for o in others]))
-        floor = (unsettled * np.where(same_camera, SHARED_BY_CAMERA, SHARED_BY_SITE))[:, None]
-        return Comparison((scores - floor) / (1 - floor), *_doubts(np.array(traits, float)), same_camera)
+        unsettled = np.sqrt(probe.unsettled * np.array([other.unsettled for other in others]))
+        floor = unsettled[:, None] * (SHARED_BY_SITE + same_camera[:, None] * (SHARED_BY_CAMERA - SHARED_BY_SITE))
+        doubts = _doubts(np.array([portrait.traits for portrait in (probe, *others)]))
+        return Comparison((scores - floor) / (1 - floor), *doubts, same_camera)
 
     def _project(self, descriptions: dict[Kind, Description]) -> Floats | None:
         metric = self.calibration.metric
@@ -174,13 +127,12 @@ class Scorer:
         ]
         return unit(np.sum(parts, 0)) if len(parts) == len(metric) else None
 
-    def evidence(
-        self, probe: Observation, others: Sequence[Observation], comparison: Comparison | None = None
-    ) -> Floats:
+    def evidence(self, probe: Portrait, others: Sequence[Portrait], comparison: Comparison | None = None) -> Floats:
         """Others x COLUMNS, in natural-log odds; NaN where a cue has no opinion."""
         comparison = self.compare(probe, others) if comparison is None else comparison
-        shares = np.where(np.isnan(comparison.scores), np.nan, self.calibration.fusion.evidence(comparison))
-        astray = [not {probe.report.activity, other.report.activity} <= WALKING for other in others]
+        calibration = self._built_in if any(map(self.is_unlearned, probe.descriptions)) else self.calibration
+        shares = np.where(np.isnan(comparison.scores), np.nan, calibration.fusion.evidence(comparison))
+        astray = [not (probe.walking and other.walking) for other in others]
         shares[np.ix_(astray, GAIT_COLUMNS)] *= NOT_WALKING
         return shares
 

@@ -7,7 +7,7 @@ import numpy as np
 from msgspec import Struct
 
 from sthog.arrays import Floats
-from sthog.identity.scoring import Observation
+from sthog.identity.observation import Observation
 from sthog.wire.packet import Report
 
 UNITS = 10_000  # of a packet's coordinates in the frame's width or height
@@ -30,7 +30,6 @@ class Decision(Struct, frozen=True):
     person: int | None = None
     verdict: Verdict | None = None
     probability: float = 0
-    margin: float = 0  # the log odds of the verdict over the next best
     cues: dict[str, float] = {}  # each cue's log odds for the match
     apart: tuple[str, ...] = ()  # the tracks that an operator says are someone else
 

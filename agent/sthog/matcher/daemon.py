@@ -221,6 +221,8 @@ class MatcherService:
             *self._intake.problems(self.now()),
             *expiry_problems(self._days),
         ]
+        if any(map(self.matcher.gallery.scorer.is_unlearned, self.matcher.gallery.kinds)):
+            problems.append("the calibration was learned with another embedder: run `sthog calibrate` again")
         if self._collecting:
             problems.append("descriptions are kept past the retention time, for `sthog calibrate --collect`")
         if self._relay and self._relay.link.problem:

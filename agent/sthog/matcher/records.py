@@ -27,7 +27,6 @@ class Record(Struct, frozen=True):
     person: int | None
     verdict: Verdict | None
     probability: float
-    margin: float
     cues: dict[str, float]
     apart: tuple[str, ...]
     events: int
@@ -55,7 +54,7 @@ class Record(Struct, frozen=True):
             offset=self.offset,
             sequence=self.sequence,
             heard=self.heard,
-            decision=Decision(self.person, self.verdict, self.probability, self.margin, self.cues, self.apart),
+            decision=Decision(self.person, self.verdict, self.probability, self.cues, self.apart),
             stage=self.stage,
         )
 
