@@ -1,0 +1,48 @@
+"""The site's time zone, and times as its people write and read them."""
+
+import difflib
+from datetime import UTC, datetime
+from zoneinfo import ZoneInfo, available_timezones
+
+import tzlocal
+
+from sthog.errors import UserError
+
+
+def site_timezone(name: str | None = None) -> ZoneInfo:
+    """The zone of that IANA name, in any case, or with none the machine's."""
+    if not name:
+        try:
+            return tzlocal.get_localzone()
+        except (LookupError, ValueError):
+            raise UserError("this machine's time zone has no IANA name: give one, such as Europe/Berlin") from None
+    known = {zone.casefold(): zone for zone in available_timezones()}
+    wanted = name.strip().replace(" ", "_").casefold()
+    if wanted in known:
+        return ZoneInfo(known[wanted])
+    near = [zone for zone in sorted(known) if zone.endswith(f"/{wanted}")] or difflib.get_close_matches(wanted, known)
+    hint = f"did you mean {known[near[0]]}?" if near else "give an IANA name, such as Europe/Berlin"
+    raise UserError(f"{name[:60]!r} is no time zone: {hint}")
+
+
+def instant(written: datetime, zone: ZoneInfo) -> float:
+    """The Unix time. One with no offset is in `zone`, and is refused if the clocks there skip it or show it twice."""
+    if written.tzinfo:
+        return written.timestamp()
+    first, second = (written.replace(tzinfo=zone, fold=fold) for fold in (0, 1))
+    if first.utcoffset() == second.utcoffset():
+        return first.timestamp()
+    if first.astimezone(UTC).astimezone(zone).replace(tzinfo=None) != written:
+        raise UserError(f"the clocks in {zone} skip {written}")
+    raise UserError(f"the clocks in {zone} show {written} twice: write {first.isoformat()} or {second.isoformat()}")
+
+
+def parse_instant(text: str, zone: ZoneInfo) -> float:
+    """The Unix time of a date, or a date and time, in ISO 8601. A date stands for its first moment."""
+    try:
+        written = datetime.fromisoformat(text.strip())
+        if ":" in text or "T" in text.upper():
+            return instant(written, zone)
+        return written.replace(tzinfo=zone).timestamp()
+    except (ValueError, OverflowError):
+        raise UserError(f"{text[:60]!r} must be a date or a time such as 2025-01-31 or 2025-01-31T08:15") from None

@@ -1,0 +1,1 @@
+"""Lines and zones against people's paths."""
