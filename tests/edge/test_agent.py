@@ -22,7 +22,7 @@ def grey(picture):
 
 def test_a_walker_gives_a_first_report_within_3_s_and_a_final_one_in_12_kb():
     truth = []
-    (first_at, first), (_, last) = reports(frames(Room().film([Walk(4, 0.5, depth=0.2)], 8, truth=truth)))
+    (first_at, first), *_, (_, last) = reports(frames(Room().film([Walk(4, 0.5, depth=0.2)], 8, truth=truth)))
     assert first_at - truth[0][0] / 10 <= 3
     assert (first.final, last.final, first.track) == (False, True, last.track)
     assert set(last.cues) == {"sthog", "appearance", "gait", "colour"}
@@ -32,10 +32,12 @@ def test_a_walker_gives_a_first_report_within_3_s_and_a_final_one_in_12_kb():
     )
 
 
-def test_the_detector_never_runs_on_an_empty_noisy_scene():
-    rng, scenery = np.random.default_rng(0), Room().scenery()
-    noisy = ((scenery + rng.normal(0, 4, scenery.shape)).clip(0, 255).astype(np.uint8) for _ in range(30))
-    assert reports(frames(noisy), Agent(lambda *_: pytest.fail("the detector ran"), models()[1])) == []
+def test_an_empty_noisy_scene_is_searched_only_at_the_start():
+    rng, scenery, searched = np.random.default_rng(0), Room().scenery(), []
+    noisy = ((scenery + rng.normal(0, 4, scenery.shape)).clip(0, 255).astype(np.uint8) for _ in range(40))
+    agent = Agent(lambda frame, _: searched.append(frame.time) or np.zeros((0, 5)), models()[1])
+    assert reports(frames(noisy), agent) == []
+    assert max(searched) <= 1
 
 
 def test_someone_who_stands_still_keeps_one_track_with_bounded_updates():

@@ -10,7 +10,7 @@ SCALES, HD = Scales(), (0, 0, 1920, 1080)
 
 def taught(height):
     planner = Planner()
-    for time in range(20):
+    for time in range(-200, 20):
         planner.learn(time, [(0, 0, height / 3, height), (0, 0, height, 3 * height)])
     return planner
 
@@ -18,6 +18,13 @@ def taught(height):
 def test_the_whole_picture_is_seen_at_the_scale_of_the_smaller_people():
     (scan,) = taught(200).scans(20, HD, unexplained=False)
     assert (scan.region, scan.scale) == (HD, pytest.approx(SCALES.person_px / 200))
+
+
+def test_a_first_large_person_does_not_hide_the_small_ones_for_good():
+    planner = Planner()
+    before = planner.scans(0, HD, unexplained=False)[0].scale
+    planner.learn(0, [(0, 0, 300, 900)])
+    assert planner.scans(1, HD, unexplained=False)[0].scale == pytest.approx(before, rel=0.01)
 
 
 @given(st.integers(32, 4000), st.integers(32, 3000), st.floats(20, 2000), st.floats(0, 1), st.floats(0, 1))

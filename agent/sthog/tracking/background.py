@@ -54,8 +54,8 @@ class Background:
             self.y = cut(self.y, (-across, -down, frame.size[0] - across, frame.size[1] - down))
         refreshed = frame.time - self._refreshed_at >= REFRESH_S
         if refreshed:
-            busy = cv2.dilate(changed_cells(self._previous, now), np.ones((9, 9), np.uint8))
-            busy[self._grid.covered(people, MARGIN_HEIGHTS)] = 1
+            moved = cv2.dilate(changed_cells(self._previous, now), np.ones((9, 9), np.uint8))
+            busy = cv2.max(moved, self._grid.covered(people, MARGIN_HEIGHTS))
             # Copying whole rows is far quicker than enlarging downwards pixel by pixel.
             calm = cv2.resize(1 - busy, (frame.size[0], len(busy)), interpolation=cv2.INTER_NEAREST)
             cv2.copyTo(frame.y, calm[np.arange(len(self.y)) * len(busy) // len(self.y)], self.y)
