@@ -87,6 +87,10 @@ def test_a_fingerprint_follows_the_values_and_nothing_else():
     assert make_cues(suppress_background=True)["sthog"].fingerprint != plain
 
 
+def test_the_cues_that_have_not_changed_keep_the_fingerprints_that_stores_know():
+    assert [CUES[name].fingerprint for name in ("sthog", "colour", "chlac")] == ["4ab8dfd5", "8cbd23dd", "72305301"]
+
+
 def test_an_unknown_cue_is_named():
     assert parse_choice(" STHOG-sequence, colour ") == ("sthog-sequence", "colour")
     with pytest.raises(ValueError, match="'face'"):

@@ -1,5 +1,8 @@
 """Deciding by itself, with no store and no events."""
 
+import struct
+
+import msgspec
 import pytest
 
 from sthog.identity.changes import Departed, Ended, Founded, Matched, Moved
@@ -7,6 +10,7 @@ from sthog.identity.core import CorrectionError, Identifier
 from sthog.identity.scoring import Scorer
 from sthog.identity.sighting import Sighting
 from sthog.learn.calibration import Calibration
+from sthog.wire.packet import CueData
 from tools import crowd
 from tools.material import known
 
@@ -95,3 +99,33 @@ def test_a_refused_correction_changes_nothing(core, tracks, cause):
     with pytest.raises(CorrectionError, match=cause):
         core.split(tracks, 5)
     assert (core.steps, core.last_person, core.advance(5).sightings) == (steps, 1, {})
+
+
+def test_doubt_between_twins_is_settled_within_30_s_though_the_track_goes_on(core):
+    for track, y in ((1, 0.5), (2, 0.1)):
+        see(core, "door", track, 7, 0, y=y, cues=crowd.cues_of(7, 0))
+    told = {seconds: see(core, "hall", 3, 7, 10, seconds, final=False) for seconds in (2, 5, 10, 18)}
+    assert [person for _, _, person in told[2]] == [None]
+    assert core.gallery.sightings["hall-3"].person in (1, 2)
+
+
+def test_a_stranger_who_lingers_with_no_clear_view_still_gets_a_number(core):
+    hidden = msgspec.structs.replace(crowd.report(7, 1, 0, 5, final=False), clear_s=0)
+    assert brief(core.observe(Sighting("door-1", "door", hidden), 5)) == [(Founded, "door-1", 1)]
+
+
+def test_of_two_in_view_together_the_likelier_gets_the_number_though_it_came_second(core):
+    see(core, "door", 1, 7, 0, noise=0)
+    assert see(core, "hall", 2, 7, 10, 2, final=False, noise=1.5) == [(Matched, "hall-2", 1)]
+    see(core, "hall", 3, 7, 10, 5, final=False, noise=0, y=0.1)
+    assert [core.gallery.sightings[track].person for track in ("hall-2", "hall-3")] == [2, 1]
+
+
+def test_one_overlong_vector_cannot_make_strangers_alike(core):
+    for track in range(1, 20):
+        cues = crowd.cues_of(track, track)
+        if track == 9:
+            scale, values = struct.pack("<f", 0.9), cues["appearance"].content[4:]
+            cues["appearance"] = CueData(cues["appearance"].fingerprint, scale + values)
+        see(core, "door", track, track, 10 * track, cues=cues)
+    assert len(core.gallery.people) == 19

@@ -32,7 +32,7 @@ def test_a_learned_walking_time_tells_twins_apart():
     ]
     taught, untaught = (replay(before + twins_then_one_of_them(site, 300, 5), Settings()) for before in (lessons, []))
     assert (taught[-2].type, taught[-2].transit_s) == ("match", 30)
-    assert untaught[-2].reason == "two candidates"
+    assert untaught[-2].probability < 0.7 < 0.9 < taught[-2].probability
 
 
 def test_a_given_link_does_the_same_from_the_first_person(tmp_path):

@@ -104,7 +104,7 @@ def test_stepping_out_and_back_is_a_second_visit_unless_it_is_for_a_moment(start
 )
 def test_a_track_that_cannot_be_judged_says_why(start, change, reason):
     matcher = start()
-    feed(matcher, Cameras().arrival("door", msgspec.structs.replace(crowd.report(1, 1, 0), **change)))
+    feed(matcher, Cameras().arrival("door", msgspec.structs.replace(crowd.report(1, 1, 0, 2), **change)))
     assert [(e.type, e.person, e.reason or None) for e in events_of(matcher)] == [
         ("unsure", None, reason),
         ("left", None, None),
@@ -118,9 +118,9 @@ def test_someone_as_like_one_person_as_another_is_unsure(start):
         matcher,
         site.passes("door", 1, 0, cues=twin),
         site.passes("door", 1, 0.1, y=0.1, cues=twin),
-        site.passes("hall", 1, 30),
+        site.passes("hall", 1, 30, 2, final=False),
     )
-    assert events_of(matcher)[-2].reason == "two candidates"
+    assert events_of(matcher)[-1].reason == "two candidates"
 
 
 def test_a_better_look_revises_the_event_that_it_names(start):

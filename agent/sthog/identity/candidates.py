@@ -20,6 +20,7 @@ REJOINED_FIT = 0.03  # the least `rejoin_fit` of a track that carries another on
 AT_ONCE_S = 0.7  # a shorter overlap is one track's last breath
 HAND_OVER_S = 3.0  # the longest overlap of two tracks of one person in one camera
 HAND_OVER_SHARE = 0.5  # the same, of the shorter track
+HAND_OVER_HEIGHTS = 1.0  # the furthest apart that the two can be when the later begins
 OVERLAP_LOG_ODDS = 16.0  # against one person, for all of the shorter track
 HOPELESS_LOG_ODDS = 9.0  # behind the best: no time or place can make that up
 WRONG_PLACE_LOG_ODDS = -3.0  # one camera's word against a place outweighs the others' for it
@@ -91,6 +92,11 @@ def clash(a: Sighting, b: Sighting, now: float) -> float:
         return 0
     shorter_s = min(a.end - a.start, b.end - b.start)
     if not (a.ended or b.ended) or seconds > min(HAND_OVER_S, HAND_OVER_SHARE * shorter_s):
+        return math.inf
+    earlier, later = sorted((a, b), key=by_start)
+    time, x, y, height = later.place[0].tolist()
+    their_x, their_y, their_height = (np.interp(time, earlier.place[:, 0], column) for column in earlier.place.T[1:])
+    if math.hypot(x - their_x, y - their_y) > HAND_OVER_HEIGHTS * max(height, their_height):
         return math.inf
     return OVERLAP_LOG_ODDS * seconds / (shorter_s + 1)
 
