@@ -59,12 +59,21 @@ PYTHON
     fi
 }
 
+# Links in a bundle are copied as the files that they lead to, since LoadCredential passes over links.
+check_links() {
+    local link
+    link=$(find -L "$bundle/" -maxdepth 1 -type l -print -quit)
+    [ -z "$link" ] || fail "$link is a symbolic link that leads nowhere"
+    [ ! -d "$etc/$1" ] || link=$(find "$etc/$1/" -maxdepth 1 -type l -print -quit)
+    [ -z "$link" ] || fail "$link is a symbolic link, which systemd does not give the unit: put the file itself there"
+}
+
 # The operator's settings.env is never overwritten.
 set_up() {
     local role=$1 folder=$etc/$2 unit=$3
     mkdir -p "$etc"
     install -d -m 700 "$folder"
-    [ "$bundle" -ef "$folder" ] || find "$bundle/" -maxdepth 1 -type f ! -name settings.env -exec install -m 600 -t "$folder" {} +
+    [ "$bundle" -ef "$folder" ] || find -L "$bundle/" -maxdepth 1 -type f ! -name settings.env -exec install -m 600 -t "$folder" {} +
     if [ ! -e "$folder/settings.env" ]; then
         local first=$bundle/settings.env
         [ -e "$first" ] || first=$source/systemd/$role.env.example
@@ -82,11 +91,13 @@ agent)
     grep -qs '^STHOG_CAMERA=' "$bundle/site.env" || fail "$bundle is not a camera's bundle: see 'sthog site add camera'"
     name=$(basename "$(cd "$bundle" && pwd)")
     [[ $name =~ ^[A-Za-z0-9_-]+$ && $name != site && $name != matcher ]] || fail "rename $bundle with letters, digits, - and _"
+    check_links "$name"
     install_program ""
     set_up agent "$name" "sthog-agent@$name.service"
     ;;
 matcher)
     [ -z "$bundle" ] || [ -e "$bundle/http.pem" ] || fail "$bundle is not a matcher's bundle: see 'sthog site init'"
+    [ -z "$bundle" ] || check_links matcher
     install_program matcher
     [ -z "$bundle" ] || set_up matcher matcher sthog-matcher.service
     ;;

@@ -1,6 +1,12 @@
+import logging
 import os
 import subprocess
 import sys
+from unittest import mock
+
+from click.testing import CliRunner
+
+from sthog.cli.main import commands
 
 
 def call(*arguments, env=None, **options):
@@ -20,3 +26,9 @@ def refusal(*arguments, **options):
     assert done.returncode != 0
     assert len(done.stderr.splitlines()) == 1, done.stderr
     return done.stderr
+
+
+def invoke(*arguments, env=None):
+    """A command in this process, which is far quicker for one that stops at its settings."""
+    with mock.patch.dict(os.environ, env or {}), mock.patch.object(logging.getLogger("sthog"), "setLevel"):
+        return CliRunner().invoke(commands, list(map(str, arguments)), catch_exceptions=False)

@@ -5,27 +5,27 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import click
-from dotenv import dotenv_values
-
-from sthog.cli.settings import FILE, FOLDER, Parsed, checking, group, setting
+from sthog.cli.settings import FILE, FOLDER, BadSettings, Parsed, checking, group, setting
+from sthog.ops.bundle import Bundle, BundleError
 from sthog.wire.broker import Broker
 from sthog.wire.topics import checked_name
 
 NAME = Parsed("name", checked_name)
 
 
-def _read_bundle(_ctx: object, _param: object, folder: Path | None) -> Path | None:
-    """So that a command run by hand has the same settings as the unit. The environment still comes first."""
-    for path in (folder / "settings.env", folder / "site.env") if folder else ():
-        try:
-            values = dotenv_values(path, interpolate=False, encoding="utf-8-sig")
-        except UnicodeError:
-            raise click.BadParameter(f"{path} is not UTF-8 text") from None
-        for name, value in values.items():
-            if name.upper().startswith("STHOG_"):
-                os.environ.setdefault(name, value or "")
-    return folder
+def _read_bundle(_ctx: object, _param: object, folder: Path | None) -> Bundle | None:
+    """The environment comes first, unless it is only systemd's reading of the same files, which skips bad lines."""
+    if not folder:
+        return None
+    bundle = Bundle(folder)
+    try:
+        settings = bundle.settings()
+    except BundleError as error:
+        raise BadSettings(error.faults) from None
+    os.environ.update(
+        {name: value for name, value in settings.items() if bundle.from_systemd or name not in os.environ}
+    )
+    return bundle
 
 
 bundle_option = setting(
@@ -51,9 +51,8 @@ broker_options = group(
 
 
 def credential(options: Mapping[str, Any], option: str, name: str) -> Any:
-    """The file given by its own option, or else the bundle's. systemd puts `bundle_` before the names."""
-    bundled = [options["bundle"] / f"{prefix}{name}" for prefix in ("", "bundle_")] if options.get("bundle") else []
-    return options.get(option) or next((path for path in bundled if path.exists()), None)
+    """The file given by its own option, or else the bundle's."""
+    return options.get(option) or (options["bundle"].file(name) if options.get("bundle") else None)
 
 
 def broker_from(options: Mapping[str, Any]) -> Broker:

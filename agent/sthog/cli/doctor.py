@@ -8,7 +8,7 @@ import click
 from sthog.cli.broker_options import broker_from
 from sthog.cli.camera_options import agent_maker, agent_options, source_from
 from sthog.cli.settings import check_all, duration
-from sthog.ops.doctor import check_camera, check_link
+from sthog.ops.doctor import check_camera, check_link, check_settings
 from sthog.ops.survey import Finding
 from sthog.wire.topics import Topics
 
@@ -42,6 +42,6 @@ def command(seconds: float, **options: Any) -> None:
     agent = make_agent()
     link = check_link(broker, Topics(options["site"]), options["camera"], agent.fingerprints)
     if "fail" in print_findings(
-        itertools.chain([Finding("settings", "ok", "all are valid")], link, check_camera(camera, agent, seconds))
+        itertools.chain(check_settings(options["bundle"]), link, check_camera(camera, agent, seconds))
     ):
         raise SystemExit(1)

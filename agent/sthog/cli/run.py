@@ -13,7 +13,7 @@ from tqdm import tqdm
 from sthog.cli.broker_options import NAME
 from sthog.cli.camera_options import MASKS, agent_maker, attribute_options, capture_options, model_options
 from sthog.cli.matcher_options import deciding_options, settings_from, web_from, web_options
-from sthog.cli.settings import OUTPUT, Parsed, check_all, group
+from sthog.cli.settings import OUTPUT, Parsed, check_all, group, refuse_agents_view
 from sthog.errors import UserError
 from sthog.local.film import Writer, side_by_side
 from sthog.local.site import START, Plan, Run
@@ -111,6 +111,7 @@ def command(sources: tuple[str, ...], masks: tuple[str, ...], turns: tuple[str, 
     A source is a video file, a folder of frames, an RTSP or HTTP URL, /dev/videoN or picamera2. Files start
     together and run as fast as they can, with the same result every time.
     """
+    refuse_agents_view("unset it, and give --mask CAMERA=AREAS or --rotate CAMERA=DEGREES")
     addresses = {name: Address.parse(source) for name, source in by_camera(sources, "source").items()}
     areas, degrees = by_camera(masks, "mask"), by_camera(turns, "rotation")
     if strangers := (areas.keys() | degrees.keys()) - addresses.keys():

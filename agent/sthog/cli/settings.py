@@ -1,7 +1,6 @@
 """Options that are also STHOG_* variables, and whose faults are all reported together."""
 
 import contextlib
-import difflib
 import math
 import os
 import re
@@ -12,6 +11,7 @@ from typing import Any, TypeVar
 import click
 
 from sthog.errors import UserError
+from sthog.ops.bundle import PREFIX, SETTINGS, meant_setting
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Decorator = Callable[[Function], Function]
@@ -36,6 +36,10 @@ UNITS = {
 class BadSettings(click.ClickException):
     exit_code = 2
 
+    def __init__(self, faults: list[str]) -> None:
+        heading = [f"{len(faults)} settings are wrong:"] if len(faults) > 1 else []
+        super().__init__("\n  ".join([*heading, *faults]))
+
 
 def _faults() -> list[str]:
     faults: list[str] = click.get_current_context().meta.setdefault("faults", [])
@@ -43,7 +47,7 @@ def _faults() -> list[str]:
 
 
 def variable(flag: str) -> str:
-    return "STHOG_" + flag.removeprefix("--").upper().replace("-", "_")
+    return PREFIX + flag.removeprefix("--").upper().replace("-", "_")
 
 
 class Setting(click.Option):
@@ -83,17 +87,21 @@ def checking(flag: str) -> Iterator[None]:
         _faults().append(f"{flag} ({variable(flag)}): {error}")
 
 
+def refuse_agents_view(remedy: str = "unset it") -> None:
+    """For a command that shows a source without the agent's mask and rotation, which must never be lost unnoticed."""
+    for name in map(variable, ("--mask", "--rotate")):
+        if os.environ.get(name, "").strip() not in ("", "0"):
+            _faults().append(f"{name}: has no effect on `sthog {click.get_current_context().info_name}`: {remedy}")
+
+
 def check_all() -> None:
     """Stop with every fault so far, and every variable that looks like a misspelt setting."""
-    known = [param.envvar for param in click.get_current_context().command.params if isinstance(param.envvar, str)]
-    for name in sorted(os.environ):
-        near = difflib.get_close_matches(name.upper()[6:], [known_name[6:] for known_name in known], 1, 0.85)
-        if name.upper().startswith("STHOG_") and name not in known and near:
-            _faults().append(f"{name}: no such setting; did you mean STHOG_{near[0]}?")
+    own = [param.envvar for param in click.get_current_context().command.params if isinstance(param.envvar, str)]
+    for name in sorted(os.environ.keys() - SETTINGS):
+        if name.upper().startswith(PREFIX) and (meant := meant_setting(name, own)):
+            _faults().append(f"{name}: no such setting; did you mean {meant}?")
     if faults := _faults():
-        raise BadSettings(
-            faults[0] if len(faults) == 1 else "\n  ".join([f"{len(faults)} settings are wrong:", *faults])
-        )
+        raise BadSettings(faults)
 
 
 class Parsed(click.ParamType[Any]):

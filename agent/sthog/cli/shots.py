@@ -6,7 +6,7 @@ import click
 import cv2
 from tqdm import tqdm
 
-from sthog.cli.settings import duration
+from sthog.cli.settings import check_all, duration, refuse_agents_view
 from sthog.cli.train import NEW_FILE, fps_option, writable
 from sthog.errors import UserError
 from sthog.local import shots
@@ -36,6 +36,8 @@ def command(
     recording: Path, sheet: Path | None, groups: int | None, longest: float, cut: float, as_json: bool, fps: float
 ) -> None:
     """Cut RECORDING, a video or a folder of frames, into shots and group them by what happens in them."""
+    refuse_agents_view()
+    check_all()
     if sheet and sheet.suffix.lower() not in (".png", ".jpg", ".jpeg"):
         raise UserError(f"name the sheet .png or .jpg, not {sheet.name}")
     found = list(shots.cut_up(_watched(Recording(recording, View(), fps)), longest, cut))

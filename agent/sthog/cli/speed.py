@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from sthog.cli.camera_options import agent_maker, attribute_options, capture_options, model_options
-from sthog.cli.settings import check_all, duration
+from sthog.cli.settings import check_all, duration, refuse_agents_view
 from sthog.demo.stage import CAST, Room, Walk
 from sthog.local.film import write_clip
 from sthog.ops.survey import survey
@@ -26,6 +26,7 @@ def command(source: str | None, seconds: float, **options: Any) -> None:
     With no SOURCE it uses a rendered H.264 clip of --size in which four or five people are always walking.
     """
     make_agent, capture = agent_maker(options), Capture(options["size"], options["fps"])
+    refuse_agents_view()
     check_all()
     with tempfile.TemporaryDirectory(prefix="sthog-") as scratch:
         if source is None:

@@ -1,6 +1,7 @@
 """The matcher, for those who bring their own transport."""
 
 import contextlib
+import logging
 import math
 from typing import Self
 
@@ -9,13 +10,14 @@ from sthog.learn.calibration import Calibration
 from sthog.library.arguments import File, existing
 from sthog.matcher import core
 from sthog.matcher.intake import Arrival
-from sthog.matcher.links import read_links
+from sthog.matcher.links import link_problem, read_links, unknown_cameras
 from sthog.store.database import IN_MEMORY
 from sthog.store.opening import open_store
 from sthog.wire.events import Event
 from sthog.wire.packet import LATEST_S, RefusedError, Sighted, parse
 from sthog.wire.topics import BadNameError, checked_name
 
+log = logging.getLogger(__name__)
 EXPIRY_S = 10
 
 
@@ -53,6 +55,7 @@ class Matcher:
             self._resources = stack.pop_all()
         self._expired = -math.inf
         self._events: list[Event] = []
+        self._cameras: set[str] = set()
 
     def feed(self, packet: bytes) -> list[Event]:
         """Decide and commit one packet. A repeat gives no events, and one that cannot be used raises RefusedError."""
@@ -63,6 +66,7 @@ class Matcher:
             camera = checked_name(body.camera)
         except BadNameError as error:
             raise RefusedError(str(error), (boot, sequence)) from None
+        self._meet(camera)
         now = max(self._store.site.time, body.time)
         arrival = Arrival(body.time, camera, sequence, boot, 0, body.report, received=now)
         if refusal := self._process([arrival], now)[0]:
@@ -75,6 +79,13 @@ class Matcher:
             raise UserError(f"the time must be from 0 to {LATEST_S:g} s, not {time}")
         self._process([], float(time))
         return self._take_events()
+
+    def _meet(self, camera: str) -> None:
+        if camera not in self._cameras:
+            self._cameras.add(camera)
+            for name, meant in unknown_cameras(self._core.settings.links, self._cameras).items():
+                if meant == camera:
+                    log.warning("%s", link_problem(name, meant))
 
     def _process(self, arrivals: list[Arrival], now: float) -> list[str | None]:
         """Events wait in `_events`, so that those of a refused packet's time come with the next call."""

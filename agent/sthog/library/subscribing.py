@@ -3,10 +3,9 @@
 import threading
 from collections.abc import Generator
 
-from dotenv import dotenv_values
-
 from sthog.errors import UserError
 from sthog.library.arguments import File, existing
+from sthog.ops.bundle import Bundle
 from sthog.wire.broker import Broker
 from sthog.wire.events import Event
 from sthog.wire.link import Link
@@ -32,11 +31,12 @@ def subscribe(
     broker is mqtt://127.0.0.1 and the site is `site`.
     """
     folder, files = existing(bundle), [existing(file) for file in (password_file, ca, certificate)]
-    settings: dict[str, str | None] = {}
+    settings: dict[str, str] = {}
     if folder:
-        settings = dotenv_values(existing(folder / "site.env"), interpolate=False, encoding="utf-8-sig")
-        bundled = (folder / name for name in ("broker-password", "ca.pem", "client.pem"))
-        files = [file or (own if own.exists() else None) for file, own in zip(files, bundled, strict=True)]
+        existing(folder / "site.env")
+        given = Bundle(folder)
+        settings, bundled = given.settings(), map(given.file, ("broker-password", "ca.pem", "client.pem"))
+        files = [file or own for file, own in zip(files, bundled, strict=True)]
     try:
         address = Broker.parse(broker or settings.get("STHOG_BROKER") or "mqtt://127.0.0.1", *files)
     except UserError as error:

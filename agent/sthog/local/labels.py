@@ -3,6 +3,8 @@
 import csv
 import re
 import unicodedata
+from array import array
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +14,10 @@ from sthog.errors import UserError
 from sthog.local.entries import entries_in
 
 LARGEST_FILE = 256 << 20
+LONGEST_LINE_LETTERS = 4096
+LABEL_SUFFIXES = (".txt", ".csv")
+FLAG_WORDS = {"": True, "true": True, "false": False}
+STRAIGHT_QUOTES = str.maketrans("\u201c\u201d\u201e", '"""')
 
 
 def person_of(entry: str) -> str:
@@ -20,21 +26,32 @@ def person_of(entry: str) -> str:
 
 
 def is_scene(folder: Path) -> bool:
-    return any(_label_of(entry) for entry in entries_in(folder))
+    return any(_labelled(folder).values())
 
 
-def _label_of(video: Path) -> Path | None:
-    stem = video.name if video.is_dir() else video.stem
-    return next((path for suffix in (".txt", ".csv") if (path := video.with_name(stem + suffix)).is_file()), None)
+def _labelled(folder: Path) -> dict[Path, Path | None]:
+    """Each entry with its label file, whose name may be in any case."""
+    entries, files = entries_in(folder), {path.name: path for path in sorted(folder.iterdir()) if path.is_file()}
+    folded = {name.casefold(): path for name, path in files.items()}
+
+    def label_of(video: Path) -> Path | None:
+        names = [_camera_of(video) + suffix for suffix in LABEL_SUFFIXES]
+        return next(filter(None, (*map(files.get, names), *(folded.get(name.casefold()) for name in names))), None)
+
+    return {video: label_of(video) for video in entries}
+
+
+def _camera_of(video: Path) -> str:
+    return video.name if video.is_dir() else video.stem
 
 
 def read_scene(folder: Path) -> dict[str, tuple[Path, Floats]]:
     """Each camera's source and its truth."""
     scene = {}
-    for video in entries_in(folder):
-        if not (label := _label_of(video)):
-            raise UserError(f"{video} has no labels: they belong in {video.stem}.txt beside it")
-        scene[label.stem] = (video, read_mot(label))
+    for video, label in _labelled(folder).items():
+        if not label:
+            raise UserError(f"{video} has no labels: they belong in {_camera_of(video)}.txt beside it")
+        scene[_camera_of(video)] = (video, read_mot(label))
     return scene
 
 
@@ -42,32 +59,53 @@ def read_mot(path: Path) -> Floats:
     """Rows of frame, person, left, top, width and height, as trackers write them or a spreadsheet saves them."""
     if path.stat().st_size > LARGEST_FILE:
         raise UserError(f"{path} is over {LARGEST_FILE >> 20} MB")
+    used = {column for cells in _lines(path) for column, cell in enumerate(cells) if cell}
+    values, begun = array("d"), False
+    for number, line in enumerate(_lines(path), 1):
+        cells = [cell for column, cell in enumerate(line) if column in used]
+        if any(cells) and not cells[0].startswith("#") and (begun or _is_data(cells, path, number)):
+            row, begun = _numbers(cells, f"{path}, line {number}"), True
+            if _counts(cells, f"{path}, line {number}"):
+                values.extend((*row, number))
+    if not values:
+        raise UserError(f"{path} holds no rows of frame, person, left, top, width, height")
+    return _once_each(np.frombuffer(values).reshape(-1, 7), path)
+
+
+def _lines(path: Path) -> Iterator[list[str]]:
+    """Each line's cells."""
     try:
-        lines = unicodedata.normalize("NFKC", path.read_text("utf-8-sig")).splitlines()
+        with path.open(encoding="utf-8-sig") as file:
+            for line in file:
+                plain = (
+                    unicodedata.normalize("NFKC", line[:LONGEST_LINE_LETTERS]).translate(STRAIGHT_QUOTES).strip(" \n")
+                )
+                separator = next((mark for mark in ";\t,|" if mark in plain), " ")
+                yield [
+                    cell.strip() for cell in next(csv.reader([plain], delimiter=separator, skipinitialspace=True), [])
+                ]
     except UnicodeError:
         raise UserError(f"{path} is not UTF-8 text") from None
-    rows: dict[tuple[float, ...], list[float]] = {}
-    for number, cells in enumerate(_table(lines), 1):
-        if not any(cells) or cells[0].startswith("#") or (not rows and not _is_data(cells, path, number)):
-            continue
-        row = _numbers(cells, f"{path}, line {number}")
-        counts = cells[6:7] not in (["0"], ["0.0"])  # MOT's flag for a box to leave out
-        if counts and rows.setdefault(tuple(row[:2]), row) != row:
-            raise UserError(f"{path}, line {number}: person {row[1]:g} has two boxes in frame {row[0]:g}")
-    if not rows:
-        raise UserError(f"{path} holds no rows of frame, person, left, top, width, height")
-    return np.array(list(rows.values())).reshape(-1, 6)
 
 
-def _table(lines: list[str]) -> list[list[str]]:
-    """Each line's cells, without the columns that are empty throughout."""
-    table = []
-    for line in lines:
-        separator = next((mark for mark in ";\t,|" if mark in line), " ")
-        cells = next(csv.reader([line.strip(" ")[:4096]], delimiter=separator, skipinitialspace=True), [])
-        table.append([cell.strip() for cell in cells])
-    used = {column for cells in table for column, cell in enumerate(cells) if cell}
-    return [[cell for column, cell in enumerate(cells) if column in used] for cells in table]
+def _once_each(numbered: Floats, path: Path) -> Floats:
+    """Without the repeated rows, and without the last column, which is each row's line."""
+    order = np.lexsort((numbered[:, 1], numbered[:, 0]))
+    again = ~np.diff(numbered[order, :2], axis=0).any(1)
+    earlier, repeats = order[:-1][again], order[1:][again]
+    if len(clashes := repeats[(numbered[earlier, :6] != numbered[repeats, :6]).any(1)]):
+        frame, person, *_, line = numbered[clashes.min()]
+        raise UserError(f"{path}, line {line:.0f}: person {person:g} has two boxes in frame {frame:g}")
+    return np.delete(numbered[:, :6], repeats, axis=0)
+
+
+def _counts(cells: list[str], where: str) -> bool:
+    """MOT's seventh column is 0 for a box to leave out."""
+    flag = "".join(cells[6:7]).lower().replace(",", ".")
+    try:
+        return FLAG_WORDS[flag] if flag in FLAG_WORDS else float(flag) != 0
+    except ValueError:
+        raise UserError(f"{where}: the seventh column must be a number, which is 0 for a box to leave out") from None
 
 
 def _is_data(cells: list[str], path: Path, number: int) -> bool:

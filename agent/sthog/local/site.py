@@ -26,6 +26,7 @@ from sthog.local.tracks import BoxLog
 from sthog.local.worker import Worker
 from sthog.matcher.core import Matcher, Settings
 from sthog.matcher.daemon import MatcherService
+from sthog.matcher.links import check_cameras
 from sthog.store.opening import open_store
 from sthog.store.site import Store
 from sthog.video.address import Address
@@ -123,6 +124,7 @@ class Run(Events):
 
     def __init__(self, plan: Plan, stop: threading.Event | None = None) -> None:
         keep_large_blocks()
+        check_cameras(plan.settings.links, plan.sources)
         self.cameras = [Camera(name, plan) for name in plan.sources]
         super().__init__(_run(plan, self.cameras, stop or threading.Event()))
 

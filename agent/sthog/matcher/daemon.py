@@ -15,6 +15,7 @@ import msgspec
 
 from sthog.matcher.core import Matcher
 from sthog.matcher.intake import Intake
+from sthog.matcher.links import link_problem, unknown_cameras
 from sthog.matcher.publisher import Publisher
 from sthog.matcher.relay import Relay
 from sthog.matcher.roster import Roster
@@ -35,6 +36,7 @@ MOST_NEWS, IDLE_S = 5000, 0.1  # read from the link in one turn, and how long to
 ANSWER_S = 30  # for a request from another thread
 FAREWELL_S, FILES_FAREWELL_S = 2, 30  # for the last events to leave
 CHORES_S, EXPIRY_S, HEALTH_S = 1, 10, 10
+MUSTER_S = 15  # after a start, by when every camera has spoken
 TURN_S, PAUSE_S, RETRY_S = 0.035, 0.012, 1.0
 
 
@@ -72,6 +74,7 @@ class MatcherService:
         self._requests: queue.SimpleQueue[tuple[Callable[[], Any], Future[Any]]] = queue.SimpleQueue()
         self._store_problem: str | None = None
         self._days: int | None = None
+        self._started = time.monotonic()
         self._retry_at, self._turned, self._collecting, self._backlog = 0.0, 0.0, False, False
         self._chores, self._expiry, self._report = Every(CHORES_S), Every(EXPIRY_S), Every(HEALTH_S)
 
@@ -223,6 +226,9 @@ class MatcherService:
         ]
         if any(map(self.matcher.gallery.scorer.is_unlearned, self.matcher.gallery.kinds)):
             problems.append("the calibration was learned with another embedder: run `sthog calibrate` again")
+        if not self._files and time.monotonic() - self._started > MUSTER_S:
+            unknown = unknown_cameras(self.matcher.settings.links, self.roster.cameras)
+            problems += [link_problem(*names) for names in unknown.items()]
         if self._collecting:
             problems.append("descriptions are kept past the retention time, for `sthog calibrate --collect`")
         if self._relay and self._relay.link.problem:

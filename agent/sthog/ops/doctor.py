@@ -7,6 +7,7 @@ import msgspec
 
 from sthog.edge.agent import Agent
 from sthog.errors import UserError
+from sthog.ops.bundle import Bundle
 from sthog.ops.survey import Finding, placement, survey
 from sthog.video.address import Address
 from sthog.video.picamera import Capture
@@ -41,6 +42,14 @@ LINK_REMEDIES = {  # the subject, and what to do
         "Use a name that was given to `sthog site init --host`, or add it with `sthog site renew --host`.",
     ),
 }
+
+
+def check_settings(bundle: Bundle | None) -> Iterator[Finding]:
+    """A wrong setting has stopped the command before this."""
+    yield Finding("settings", "ok", "all are valid")
+    for link in bundle.symbolic_links() if bundle else ():
+        remedy = "Put the file itself in its place."
+        yield Finding("bundle", "fail", f"{link} is a symbolic link, which systemd does not give the unit", remedy)
 
 
 def check_camera(camera: tuple[Address, View, Capture], agent: Agent, seconds: float) -> Iterator[Finding]:
