@@ -1,15 +1,20 @@
 """What both daemons owe to systemd and to the disk under the journal."""
 
+import contextlib
 import logging
 import os
 import signal
+import sys
 import threading
 import time
+import uuid
+from collections.abc import Iterator
 from pathlib import Path
 
 from systemd_watchdog.systemd_watchdog import WatchDog
 
 REPEAT_S, REPEATED_LINES = 300, 5
+SIGNAL_STATUS = 128  # a shell's status for a signal is this plus its number
 
 
 def boot_time() -> float:
@@ -17,15 +22,33 @@ def boot_time() -> float:
     return time.clock_gettime(time.CLOCK_BOOTTIME)
 
 
+def kernel_boot() -> bytes:
+    """Tells whether two readings of `boot_time` count from the same start."""
+    return uuid.UUID(Path("/proc/sys/kernel/random/boot_id").read_text().strip()).bytes
+
+
 def state_home() -> Path:
     return Path(os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state"), "sthog")
 
 
-def stop_on_signals() -> threading.Event:
+def exit_on_signals() -> None:
+    """Unwind with a failing status, so that temporary files go. A hang-up that `nohup` hides stays hidden."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) is not signal.SIG_IGN:
+            signal.signal(number, lambda number, _: sys.exit(SIGNAL_STATUS + number))
+
+
+@contextlib.contextmanager
+def stop_on_signals() -> Iterator[threading.Event]:
+    """For work whose normal end is Ctrl-C or systemd's stop."""
     stop = threading.Event()
-    for number in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(number, lambda *_: stop.set())
-    return stop
+    before = {number: signal.signal(number, lambda *_: stop.set()) for number in (signal.SIGTERM, signal.SIGINT)}
+    try:
+        yield stop
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
 
 
 class Every:

@@ -66,6 +66,13 @@ def test_packets_of_an_earlier_boot_are_placed_by_the_stored_offset_or_else_thei
     assert [arrival.time for arrival in intake.ready(1000, 9)] == [520, 700]
 
 
+def test_a_stored_offset_from_before_the_matchers_clock_lost_time_does_not_make_old_packets_recent():
+    intake = Intake()
+    intake.stored_offsets["door/0000000000000001"] = 500
+    intake.add(sighted("door", 1, 7000, age=300), 1000)
+    assert intake.ready(1000, 9)[0].time == 700
+
+
 def test_a_clone_is_named_and_refused_but_a_restart_is_not():
     intake = Intake()
     for now, boot in ((1, 1), (2, 2), (3, 2), (4, 2)):

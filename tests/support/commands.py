@@ -9,9 +9,11 @@ from click.testing import CliRunner
 from sthog.cli.main import commands
 
 
-def call(*arguments, env=None, **options):
+def call(*arguments, env=None, timeout=900, **options):
     command = [sys.executable, "-m", "sthog", *map(str, arguments)]
-    return subprocess.run(command, capture_output=True, text=True, env=os.environ | (env or {}), timeout=900, **options)
+    return subprocess.run(
+        command, capture_output=True, text=True, env=os.environ | (env or {}), timeout=timeout, **options
+    )
 
 
 def succeed(*arguments, **options):

@@ -15,12 +15,15 @@ import pytest
 from sthog.attributes.activity import ActivityModel
 from sthog.attributes.posture import PostureModel
 from sthog.edge.outbox import Outbox
+from sthog.errors import UserError
 from sthog.learn.calibration import Calibration
 from sthog.matcher.core import Matcher, Settings, installed_calibration
 from sthog.matcher.intake import Arrival
 from sthog.ops.site import Site
+from sthog.store.erasure import forget
 from sthog.store.history import History
 from sthog.store.opening import open_store
+from sthog.store.recordings import go_live
 from sthog.wire.broker import Broker
 from sthog.wire.packet import parse
 from tests.conftest import missing
@@ -91,6 +94,7 @@ def test_its_store_opens_whole_and_goes_on_with_the_packets_in_its_outbox(releas
             ("left", 1, "51-2"),
         ]
         check_journeys(store.database)
+        go_live(store, 1000, 1000)  # it was a live site's
 
 
 def test_its_calibration_opens_whole(written):
@@ -142,3 +146,25 @@ def test_its_site_takes_a_new_member_and_its_agent_is_understood_there(release, 
         assert (service.counts["refused"], service.roster.cameras["door"].health.source) == (0, "ended")
     decisions = [(event["type"], event["person"], event["camera"]) for event in home.events("new", "match", "revised")]
     assert decisions == [("new", 1, "door"), ("new", 2, "door"), ("match", 1, "hall")]
+
+
+RECORDED_MERGE = """
+import sys
+from sthog.matcher.core import Matcher, Settings
+from sthog.matcher.database import open_database
+from sthog.matcher.store import Store
+from tools import crowd
+
+matcher, cameras = Matcher(Store(open_database(sys.argv[1])), Settings()), crowd.Cameras()
+glimpse, whole = crowd.report(2, 9, 20, 2, final=False), crowd.report(1, 9, 20, 8)
+for arrival in (cameras.passes("door", 1, 0), cameras.arrival("hall", glimpse), cameras.arrival("hall", whole)):
+    matcher.process([arrival], arrival.time)
+"""
+
+
+def test_its_store_of_recordings_is_known_as_one_and_its_merged_numbers_lead_on(release, store_location):
+    subprocess.run([sys.executable, "-P", "-c", RECORDED_MERGE, store_location], check=True, **release)
+    with open_store(store_location) as store:
+        with pytest.raises(UserError, match="results of recordings"):
+            go_live(store, 100, 0)
+        assert (forget(store, person=2), store.events_after(0)) == (2, [])

@@ -23,10 +23,11 @@ def command(**options: Any) -> None:
     broker, camera, make_agent = broker_from(options), source_from(options), agent_maker(options)
     check_all()
     logging.getLogger("sthog").setLevel(logging.INFO)
-    stop, source, name = stop_on_signals(), LiveSource(*camera), options["camera"]
-    folder = options["state"] or state_home() / options["site"] / name
-    outbox = Outbox(folder / "outbox", options["outbox_mb"] << 20, options["retention"])
-    uplink = Uplink(broker, Topics(options["site"]), name, secrets.randbits(63), outbox)
-    serve_live(source, make_agent(), uplink, stop, Supervisor().progress)
+    with stop_on_signals() as stop:
+        source, name = LiveSource(*camera), options["camera"]
+        folder = options["state"] or state_home() / options["site"] / name
+        outbox = Outbox(folder / "outbox", options["outbox_mb"] << 20, options["retention"])
+        uplink = Uplink(broker, Topics(options["site"]), name, secrets.randbits(63), outbox)
+        serve_live(source, make_agent(), uplink, stop, Supervisor().progress)
     if source.state == "ended" and source.address.kind == "file" and source.problem:
         raise UserError(source.problem)

@@ -1,5 +1,4 @@
 import contextlib
-import signal
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -24,7 +23,6 @@ from sthog.store.site import Store
 
 @contextlib.contextmanager
 def _collecting(store: Store, hours: float) -> Iterator[None]:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     begin_collecting(store, hours * 3600)
     click.echo(
         f"For {hours:g} hours no description is erased, and the matcher's health says so. Ctrl-C ends it.", err=True

@@ -1,3 +1,5 @@
+import itertools
+import shutil
 import tempfile
 from dataclasses import replace
 from pathlib import Path
@@ -9,8 +11,25 @@ from tqdm import tqdm
 from sthog.cli.run import carry_out, plan_from, site_options
 from sthog.cli.settings import OUTPUT
 from sthog.demo.stage import CAST, DEMO, render_site
+from sthog.errors import UserError
+from sthog.local.outputs import is_replaceable, note_written
 from sthog.local.tracks import final_people
 from sthog.video.address import Address
+
+
+def _draw_site(folder: Path, scratch: Path) -> dict[str, Path]:
+    """Each camera's video, with its truth beside it."""
+    files = {camera: (folder / f"{camera}.mp4", folder / f"{camera}.txt") for camera in DEMO}
+    for path in itertools.chain(*files.values()):
+        if not is_replaceable(path, "demo"):
+            raise UserError(f"{path} was not written by `sthog demo`, or has changed: give --footage another folder")
+    folder.mkdir(parents=True, exist_ok=True)
+    for camera in tqdm(DEMO, "drawing the site", leave=False, disable=None):
+        render_site(scratch, camera)
+        for path in files[camera]:
+            shutil.move(scratch / path.name, path)
+            note_written(path, "demo")
+    return {camera: video for camera, (video, _) in files.items()}
 
 
 @click.command()
@@ -26,11 +45,8 @@ def command(**options: Any) -> None:
     """
     plan = plan_from(options)
     with tempfile.TemporaryDirectory(prefix="sthog-") as scratch:
-        folder = options["footage"] or Path(scratch)
-        folder.mkdir(parents=True, exist_ok=True)
-        videos = {
-            camera: render_site(folder, camera) for camera in tqdm(DEMO, "drawing the site", leave=False, disable=None)
-        }
+        folder = options["footage"] or Path(scratch, "footage")
+        videos = _draw_site(folder, Path(scratch))
         sources = {camera: Address.parse(str(video)) for camera, video in videos.items()}
         plan = replace(plan, sources=sources, real_time=bool(options["http"]))
         events = carry_out(plan, options["as_json"], options["tracks"], options["render"])

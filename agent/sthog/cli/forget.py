@@ -2,6 +2,7 @@ import click
 
 from sthog.cli.broker_options import NAME
 from sthog.cli.matcher_options import store_option
+from sthog.matcher.core import KEEP_ALL, Matcher
 from sthog.store.erasure import forget
 from sthog.store.opening import open_store
 
@@ -16,4 +17,5 @@ def command(store: str, person: int | None, camera: str | None, everything: bool
     if sum(map(bool, (person, camera, everything))) != 1:
         raise click.UsageError("give one of --person, --camera and --everything")
     with open_store(store, create=False) as site:
-        click.echo(f"Erased {forget(site, person, camera)} tracks.")
+        tracks = Matcher(site, KEEP_ALL).forget(person) if person else forget(site, camera=camera)
+    click.echo(f"Erased {tracks} tracks.")

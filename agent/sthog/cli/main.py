@@ -1,5 +1,6 @@
 """The `sthog` command. Each subcommand is imported only when it is called, so that the agent starts quickly."""
 
+import errno
 import importlib
 import logging
 import os
@@ -9,7 +10,7 @@ import click
 
 from sthog import __version__
 from sthog.errors import UserError
-from sthog.service import FewRepeats
+from sthog.service import FewRepeats, exit_on_signals
 
 COMMANDS = {
     "demo": "Render a three-camera site and run the whole system on it.",
@@ -17,6 +18,7 @@ COMMANDS = {
     "agent": "The daemon beside a camera.",
     "matcher": "The daemon that decides who is who.",
     "watch": "Print a site's events as they come.",
+    "review": "Open the page on the results of recordings.",
     "rank": "Rank one camera's sightings against another's.",
     "eval": "Measure accuracy on labelled footage.",
     "calibrate": "Learn a site's own metric.",
@@ -29,6 +31,7 @@ COMMANDS = {
     "forget": "Erase a person, a camera or everything.",
     "move": "Move a site from SQLite to PostgreSQL.",
 }
+DISK_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EIO)
 MATCHER_LIBRARIES = {"amqtt", "fastapi", "matplotlib", "prometheus_client", "scipy", "sklearn", "uvicorn"}
 
 
@@ -71,4 +74,11 @@ def main() -> None:
     handler = logging.StreamHandler(sys.stderr)
     handler.addFilter(FewRepeats())
     logging.basicConfig(format="%(message)s", handlers=[handler])
-    commands()
+    exit_on_signals()
+    try:
+        commands()
+    except OSError as error:
+        if error.errno not in DISK_FAULTS:
+            raise
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python tries its buffer again at exit
+        sys.exit(f"Error: {error.strerror}")

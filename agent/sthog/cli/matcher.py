@@ -39,11 +39,11 @@ def command(**options: Any) -> None:
     check_all()
     logging.getLogger("sthog").setLevel(logging.INFO)
     keep_large_blocks()
-    stop, topics = stop_on_signals(), Topics(options["site"])
+    topics = Topics(options["site"])
     separate = other is not None and (other.host, other.port) != (broker.host, broker.port)
     discovery = options["home_assistant"] or other is not None
     relay = Relay(other or broker, topics, separate=separate, discovery=discovery) if discovery else None
-    with open_store(options["store"], options["site"]) as store:
+    with stop_on_signals() as stop, open_store(options["store"], options["site"]) as store:
         service = MatcherService(Matcher(store, settings), broker, topics, relay)
         with web(service):
             service.serve(stop, Supervisor().progress)

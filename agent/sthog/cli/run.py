@@ -1,5 +1,4 @@
 import contextlib
-import tempfile
 from collections.abc import Iterable
 from dataclasses import replace
 from datetime import datetime
@@ -16,6 +15,7 @@ from sthog.cli.matcher_options import deciding_options, settings_from, web_from,
 from sthog.cli.settings import OUTPUT, Parsed, check_all, group, refuse_agents_view
 from sthog.errors import UserError
 from sthog.local.film import Writer, side_by_side
+from sthog.local.outputs import check_not_source, is_replaceable, may_be_labels, note_written
 from sthog.local.site import START, Plan, Run
 from sthog.local.tracks import final_numbers, final_people, write_mot
 from sthog.service import stop_on_signals
@@ -57,34 +57,48 @@ def plan_from(options: dict[str, Any]) -> Plan:
     return Plan({}, make_agent, settings, options["store"], options["site"], beside=web, progress_bar=True)
 
 
+def _check_outputs(sources: list[Path], track_files: Iterable[Path], render: Path | None) -> None:
+    """They fail now, and not after an hour's work."""
+    for path in track_files:
+        check_not_source(path, sources)
+        if may_be_labels(path, sources) and not is_replaceable(path, "run"):
+            raise UserError(f"{path} is beside a source and may hold labels: give --tracks another folder")
+        path.parent.mkdir(parents=True, exist_ok=True)
+    if render:
+        check_not_source(render, sources)
+        if not render.resolve().parent.is_dir():
+            raise UserError(f"the folder {render.parent} does not exist")
+        Writer(render, 10).close()
+
+
 def carry_out(plan: Plan, as_json: bool, tracks: Path | None, render: Path | None) -> list[Event]:
     """Returns the events, if any output needed them kept."""
     events: list[Event] = []
+    sources = [Path(address.target) for address in plan.sources.values() if address.kind == "file"]
+    track_files = {name: tracks / f"{name}.txt" for name in plan.sources} if tracks else {}
+    _check_outputs(sources, track_files.values(), render)
+    plan = replace(plan, keep_boxes=bool(tracks or render), reel_folder=render.parent if render else None)
     with contextlib.ExitStack() as stack:
-        reels = None
-        if tracks:
-            tracks.mkdir(parents=True, exist_ok=True)
-        if render:  # both fail now, and not after an hour's work
-            if any(Path(address.target).resolve() == render.resolve() for address in plan.sources.values()):
-                raise UserError(f"{render} is a source: render to another file")
-            if not render.resolve().parent.is_dir():
-                raise UserError(f"the folder {render.parent} does not exist")
-            Writer(render, 10).close()
-            reels = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=render.parent, prefix=".sthog-")))
-        run = Run(replace(plan, keep_boxes=bool(tracks or render), reel_folder=reels), stop_on_signals())
-        cameras = run.cameras
-        for event in stack.enter_context(run):
-            with tqdm.external_write_mode():
-                click.echo(msgspec.json.encode(event) if as_json else sentence(event))
-            if tracks or render:
-                events.append(event)
+        # Files have an end of their own, so a signal cuts them short and the command fails.
+        with stop_on_signals() if plan.live else contextlib.nullcontext() as stop, Run(plan, stop) as run:
+            cameras = run.cameras
+            reels = {
+                camera.name: stack.enter_context(contextlib.closing(camera.reel)) for camera in cameras if camera.reel
+            }
+            for event in run:
+                with tqdm.external_write_mode():
+                    click.echo(msgspec.json.encode(event) if as_json else sentence(event))
+                if tracks or render:
+                    events.append(event)
         numbers = final_numbers(events)
         rows = {camera.name: camera.boxes.rows(numbers) for camera in cameras}
-        for name in rows if tracks else ():
-            write_mot(Path(tracks or "", f"{name}.txt"), rows[name])
+        for name, path in track_files.items():
+            write_mot(path, rows[name])
+            if may_be_labels(path, sources):
+                note_written(path, "run")
         if render:
             unsure = {numbers[track] for track, person in final_people(events).items() if person is None}
-            side_by_side(render, {camera.name: camera.reel for camera in cameras if camera.reel}, rows, unsure)
+            side_by_side(render, reels, rows, unsure)
     for camera in cameras:
         if camera.faults:
             click.echo(f"{camera.name}: {camera.faults} damaged pieces of video were passed over", err=True)

@@ -21,7 +21,6 @@ def command(as_json: bool, **options: Any) -> None:
     broker = broker_from(options)
     check_all()
     logging.getLogger("sthog").setLevel(logging.INFO)
-    stop = stop_on_signals()
-    with Link(broker, [Topics(options["site"]).event("+")]) as link:
+    with stop_on_signals() as stop, Link(broker, [Topics(options["site"]).event("+")]) as link:
         for event, payload in published(link, stop):
             click.echo(msgspec.json.format(payload, indent=-1) if as_json else sentence(event))

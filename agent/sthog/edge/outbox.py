@@ -5,14 +5,13 @@ import logging
 import os
 import struct
 import time
-import uuid
 import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from sthog.errors import UserError
-from sthog.service import boot_time
+from sthog.service import boot_time, kernel_boot
 from sthog.wire.packet import seal
 
 log = logging.getLogger(__name__)
@@ -53,7 +52,7 @@ class Outbox:
         self._folder, self._most_bytes, self._retention_s, self._clock = folder, most_bytes, retention_s, clock
         self._lock: int | None = None
         if folder:
-            self._kernel_boot = uuid.UUID(Path("/proc/sys/kernel/random/boot_id").read_text().strip()).bytes
+            self._kernel_boot = kernel_boot()
             self._open(folder)
 
     def __len__(self) -> int:
@@ -72,7 +71,7 @@ class Outbox:
         for path in folder.glob("*.packet"):
             content = path.read_bytes()
             header, body = content[: FILE_HEADER.size].ljust(FILE_HEADER.size, b"\0"), content[FILE_HEADER.size :]
-            version, boot, sequence, kernel_boot, captured, wall, checksum = FILE_HEADER.unpack(header)
+            version, boot, sequence, written_in, captured, wall, checksum = FILE_HEADER.unpack(header)
             if version > FILE_VERSION:
                 raise UserError(f"{path} was written by a newer release of sthog")
             if not body or zlib.crc32(body) != checksum or path != self._path((boot, sequence)):
@@ -80,7 +79,7 @@ class Outbox:
                 self.dropped += 1
                 path.unlink()
                 continue
-            if kernel_boot != self._kernel_boot:  # only the wall clock spans a reboot
+            if written_in != self._kernel_boot:  # only the wall clock spans a reboot
                 captured = min(self._clock() - (time.time() - wall), 0)
             found.append((captured, (boot, sequence), len(body)))
         for captured, key, size in sorted(found):

@@ -105,6 +105,16 @@ class Route:
         self._unfitted += transit.seconds is None
         return [oldest for oldest in list(kept)[:-KEPT_TRANSITS] if kept.pop(oldest)]
 
+    def rename(self, key: str, transit: Transit) -> str | None:
+        """Give this key to the same transit under a key that names tracks, in its place. Returns that key."""
+        kept = self.pairings if transit.seconds is None else self.walks
+        named = next((old for old, known in kept.items() if "/" in old and known == transit), None)
+        if named:
+            entries = [(key if old == named else old, known) for old, known in kept.items()]
+            kept.clear()
+            kept.update(entries)
+        return named
+
     def drop(self, key: str) -> None:
         self._unfitted += self.pairings.pop(key, None) is not None
         self.walks.pop(key, None)
@@ -160,6 +170,13 @@ class Topology:
         self._neighbours[transit.target].add(transit.source)
         pair = self._pair_of[key] = (transit.source, transit.target)
         return [old for old in self._changed(pair).put(key, transit) if self._pair_of.pop(old)]
+
+    def put_unnamed(self, key: str, transit: Transit | None) -> None:
+        """The same for a transit whose tracks have expired. It may be known already, under their names."""
+        if transit and (named := self._routes[transit.source, transit.target].rename(key, transit)):
+            self._pair_of[key] = self._pair_of.pop(named)
+        else:
+            self.put(key, transit)
 
     def _changed(self, pair: tuple[str, str]) -> Route:
         self._tables.pop(pair, None)

@@ -3,9 +3,11 @@
 import colorsys
 import contextlib
 import math
+import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from fractions import Fraction
 from pathlib import Path
+from typing import BinaryIO
 
 import av
 import cv2
@@ -23,9 +25,9 @@ FPS = 10
 class Writer:
     """H.264 from BGR pictures with their times."""
 
-    def __init__(self, path: Path, fps: float, quality: int = 20) -> None:
+    def __init__(self, path: Path | BinaryIO, fps: float, quality: int = 20) -> None:
         try:
-            self._container = av.open(path, "w")
+            self._container = av.open(path, "w", None if isinstance(path, Path) else "matroska")
             options = {"preset": "ultrafast", "crf": str(quality), "threads": "1", "g": str(round(2 * fps))}
             self._stream = self._container.add_stream("libx264", Fraction(fps).limit_denominator(1001), options)
         except ValueError:
@@ -44,21 +46,30 @@ class Writer:
 
     def close(self) -> None:
         if self._started:
+            self._started = False
             self._container.mux(self._stream.encode())
         self._container.close()
 
 
 def write_clip(path: Path, pictures: Iterable[Pixels], fps: float, quality: int = 20) -> None:
-    with contextlib.closing(Writer(path, fps, quality)) as writer:
-        for number, picture in enumerate(pictures):
-            writer.write(picture, number / fps)
+    """If it is cut short, no part of it is left."""
+    writer = Writer(path, fps, quality)
+    try:
+        with contextlib.closing(writer):
+            for number, picture in enumerate(pictures):
+                writer.write(picture, number / fps)
+    except BaseException:
+        path.unlink(missing_ok=True)
+        raise
 
 
 class Reel:
     """One camera's small pictures, kept on disk until the run ends and the final numbers are known."""
 
-    def __init__(self, path: Path) -> None:
-        self._path, self._writer = path, Writer(path, FPS)
+    def __init__(self, folder: Path) -> None:
+        # It has no name, so however the process ends, no video of people stays behind.
+        self._file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
+        self._writer = Writer(self._file, FPS)
         self.shots: list[tuple[float, int, tuple[int, int]]] = []  # time, frame number, the size that boxes are in
         self.size = (0, 0)
 
@@ -72,10 +83,15 @@ class Reel:
         self._writer.write(picture, len(self.shots) / FPS)
         self.shots.append((frame.time, frame.number, frame.stored_size or frame.size))
 
+    def close(self) -> None:
+        with self._file:
+            self._writer.close()
+
     def play(self, times: Floats, rows: Floats, unsure: set[int]) -> Iterator[Pixels]:
         self._writer.close()
         by_frame = np.ascontiguousarray(rows[:, 0])
-        with av.open(self._path) as container:
+        self._file.seek(0)
+        with av.open(self._file, "r") as container:
             shots, picture = (
                 zip(self.shots, container.decode(video=0), strict=False),
                 np.zeros((*self.size[::-1], 3), np.uint8),

@@ -28,6 +28,7 @@ from sthog.matcher.core import Matcher, Settings
 from sthog.matcher.daemon import MatcherService
 from sthog.matcher.links import check_cameras
 from sthog.store.opening import open_store
+from sthog.store.recordings import note_recordings
 from sthog.store.site import Store
 from sthog.video.address import Address
 from sthog.video.frame import Frame
@@ -83,7 +84,7 @@ class Camera:
             _boot_of(name, self.source, plan.start) if isinstance(self.source, Recording) else secrets.randbits(63)
         )
         self.boxes, self._keep_boxes = BoxLog(self.boot), plan.keep_boxes
-        self.reel = Reel(plan.reel_folder / f"{self.boot:x}.mkv") if plan.reel_folder else None
+        self.reel = Reel(plan.reel_folder) if plan.reel_folder else None
         self._agent, self._topics = plan.make_agent(), Topics(plan.site)
 
     @property
@@ -181,6 +182,8 @@ def _store_for(plan: Plan) -> Iterator[Store]:
     ):
         if not plan.live and store.site.time > plan.start:
             raise UserError(f"the store {store.database.name} already holds later times: give a later --start")
+        if not plan.live:
+            note_recordings(store, plan.start)
         yield store
 
 

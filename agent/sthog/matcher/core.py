@@ -3,13 +3,14 @@
 import contextlib
 import logging
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 
 import msgspec
 
 from sthog.cues.catalogue import SCORES
-from sthog.identity.changes import Changes
+from sthog.identity.candidates import CandidateFinder
+from sthog.identity.changes import Changes, Matched, Moved
 from sthog.identity.core import Identifier
 from sthog.identity.gallery import Gallery
 from sthog.identity.scoring import Scorer
@@ -19,13 +20,15 @@ from sthog.learn.calibration import Calibration
 from sthog.matcher.announcer import Announcer
 from sthog.matcher.intake import Arrival
 from sthog.matcher.records import Record, decode_record
-from sthog.store.erasure import is_erased
+from sthog.store.erasure import forget, is_erased
+from sthog.store.merges import Lead, Merge
 from sthog.store.site import Store
 from sthog.store.visits import Track, tracks_of_visit
 from sthog.wire.replies import boot_text
 
 log = logging.getLogger(__name__)
 OUT_OF_ORDER_S, SLOW_S = 0.05, 3.0  # a packet is late if it is this far behind another's capture, or its own
+PROBABLY_THEIRS = 0.25  # the probability from which an undecided track is erased with a person
 STALE = -1  # the epoch of a memory that has to be read afresh
 _decode_transit = msgspec.msgpack.Decoder(Transit | None).decode
 
@@ -41,6 +44,9 @@ class Settings:
     calibration: Calibration | None = None  # otherwise the store's, or else the built-in one
     cues: tuple[str, ...] = SCORES
     centring: bool = True
+
+
+KEEP_ALL = Settings(retention_s=math.inf, event_retention_s=math.inf, gone_s=math.inf)  # for work on what is stored
 
 
 class UndecidableError(Exception):
@@ -90,8 +96,10 @@ class Matcher:
                 if (sighting := record.sighting(key)).end > now - self.settings.retention_s:
                     self.identifier.restore(sighting)
                     self._announcer.restore(key, record.announced)
-            elif kind == "transit":
+            elif kind == "transit" and "/" in key:
                 self.identifier.topology.put(key, _decode_transit(body))
+            elif kind == "transit":
+                self.identifier.topology.put_unnamed(key, _decode_transit(body))
             elif kind in ("boot", "forgotten"):
                 (self.offsets if kind == "boot" else self._forgotten)[key] = msgspec.msgpack.decode(body)
         self.gallery.settle()
@@ -123,7 +131,7 @@ class Matcher:
         refusals: list[str | None] = [None] * len(arrivals)
         while True:
             try:
-                with self._transaction(max([settled, *(arrival.time for arrival in arrivals)]), skew):
+                with self._transaction(max([settled, *(max(each.time, each.received) for each in arrivals)]), skew):
                     for key, offset in offsets.items():
                         self.store.put("boot", key, self.store.site.time, offset)
                     self._take_all(arrivals, refusals, settled)
@@ -182,12 +190,29 @@ class Matcher:
             self._commit(changes)
         return changes.sightings[track].person or 0
 
+    def forget(self, person: int) -> int:
+        """Erase a person, with the undecided tracks that were probably theirs. Returns how many tracks that was."""
+        self.catch_up()
+        finder, now = CandidateFinder(self.gallery, self.identifier.topology), self.store.site.time
+        undecided = [sighting for sighting in self.gallery.sightings.values() if sighting.person is None]
+        # Weighed before the lock is taken, since it may be slow.
+        chances = {s.id: [(c.person, c.probability) for c in finder.candidates(s, now)[0]] for s in undecided}
+
+        def probably_of(numbers: Collection[int]) -> Iterator[str]:
+            for track, candidates in chances.items():
+                if sum(probability for number, probability in candidates if number in numbers) >= PROBABLY_THEIRS:
+                    yield track
+
+        return forget(self.store, person, probably_of=probably_of)
+
     def _commit(self, changes: Changes, *, late: bool = False) -> None:
         """Add the changes and their events to the open transaction."""
         store, skew = self.store, self.store.site.skew
         for outcome in changes.outcomes:
             for event in self._announcer.events(outcome, skew, late=late):
                 store.add_event(event, outcome.sighting.end)
+        for merge in self._merges(changes):
+            store.add_merge(merge)
         for track, sighting in changes.sightings.items():
             store.put("sighting", track, sighting.end, Record.of(sighting, self._announcer.of(track)))
             decision, times = sighting.decision, (sighting.start, sighting.end, skew)
@@ -196,9 +221,19 @@ class Matcher:
         for key in changes.outdated_transits:
             store.drop("transit", key)
         for key, transit in changes.transits.items():
-            store.put("transit", key, store.site.time, transit)
+            # Its key names tracks, so it ages with the first of them.
+            named = filter(None, map(self.gallery.sightings.get, key.split("/")))
+            store.put("transit", key, min((sighting.end for sighting in named), default=store.site.time), transit)
         for track in changes.expired:
             self._announcer.drop(track)
+
+    def _merges(self, changes: Changes) -> Iterator[Merge]:
+        """Each number that has lost all its live tracks, the latest track last."""
+        moves = (outcome for outcome in changes.outcomes if isinstance(outcome, Matched | Moved))
+        for move in sorted(moves, key=lambda outcome: outcome.sighting.end):
+            if move.was and move.was not in self.gallery.people:
+                whole = isinstance(move, Moved) and move.person is not None
+                yield Merge(move.was, Lead(move.sighting.id, move.person), move.sighting.end, whole)
 
 
 def installed_calibration(store: Store) -> Calibration:

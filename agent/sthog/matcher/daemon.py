@@ -13,6 +13,7 @@ from typing import Any
 
 import msgspec
 
+from sthog.matcher.clock import SiteClock
 from sthog.matcher.core import Matcher
 from sthog.matcher.intake import Intake
 from sthog.matcher.links import link_problem, unknown_cameras
@@ -23,6 +24,7 @@ from sthog.matcher.shares import CameraShares
 from sthog.service import Every
 from sthog.store.collect import collecting
 from sthog.store.database import StoreError
+from sthog.store.recordings import go_live
 from sthog.wire.broker import Broker
 from sthog.wire.certificates import expiry_problems
 from sthog.wire.link import Connected, Delivered, Link, Message
@@ -63,7 +65,11 @@ class MatcherService:
             relay,
         )
         self._intake.stored_offsets = matcher.offsets
-        self._origin, self._settled = self.store.steady_start() - time.monotonic(), start
+        self._clock, self._settled = SiteClock(self.store), start
+        if not files:
+            go_live(
+                self.store, self.now() - matcher.settings.retention_s, self.now() - matcher.settings.event_retention_s
+            )
         self._fixed = [topics.camera("+", "status"), topics.camera("+", "health"), topics.matcher("status")]
         self._subscribed_for: object = None
         self.link = Link(broker, [*self._fixed, topics.camera("+", "packets")], topics.matcher("status"))
@@ -79,10 +85,10 @@ class MatcherService:
         self._chores, self._expiry, self._report = Every(CHORES_S), Every(EXPIRY_S), Every(HEALTH_S)
 
     def now(self) -> float:
-        return self._settled if self._files else self._origin + time.monotonic()
+        return self._settled if self._files else self._clock.now()
 
     def skew(self) -> float:
-        return 0 if self._files else time.time() - self.now()
+        return 0 if self._files else self._clock.skew()
 
     def ask(self, work: Callable[[], Any]) -> Any:
         """From another thread: have the loop do this between two transactions."""
@@ -135,7 +141,7 @@ class MatcherService:
     def _read(self, message: Message) -> None:
         camera, leaf = Topics.camera_and_leaf(message.topic) or ("", "")
         if leaf == "packets":
-            now = 0 if self._files else self._origin + message.arrived
+            now = 0 if self._files else self.now() - (time.monotonic() - message.arrived)
             try:
                 packet = parse(message.payload, camera)
                 if packet.boot == PROBE_BOOT:
@@ -167,6 +173,11 @@ class MatcherService:
         self.link.publish(self.topics.camera(camera, "acks"), msgspec.json.encode(reply), qos=0)
 
     def _use_store(self, *, chores: bool) -> None:
+        if not self._files and self._clock.tend(alone=len(self._shares.members) == 1):
+            self._intake = Intake()  # what it held is on the old clock, and the agents send it again
+            self._intake.stored_offsets = self.matcher.offsets
+            self.matcher.catch_up()
+            self._expiry.hurry()
         arrivals, settled = self._intake.ready(self.now(), BATCH), self._intake.settled(self.now())
         if self._files:  # a recording's time stops with its last packet
             settled = self._settled = max([self._settled, *(arrival.time for arrival in arrivals)])
@@ -215,7 +226,9 @@ class MatcherService:
             now, settings = self.now(), self.matcher.settings
             since = collecting(self.store, now)
             self._collecting = since is not None
-            self.store.expire(min(now, since or math.inf) - settings.retention_s, now - settings.event_retention_s)
+            # What is known of recordings lasts until it is erased.
+            events_before = -math.inf if self._files else now - settings.event_retention_s
+            self.store.expire(min(now, since or math.inf) - settings.retention_s, events_before)
             self._days = self.link.broker.certificate_days(time.time())
 
     def _publish_health(self) -> None:

@@ -103,7 +103,8 @@ class Intake:
             key = f"{packet.body.camera}/{boot_text(packet.boot)}"
             one_way = now - packet.age - packet.body.time
             # A stored offset outlives the box's reboot, which its packets' ages may not.
-            offset = self.stored_offsets.get(key, one_way) if isinstance(packet.body, Sighted) else one_way
+            stored = self.stored_offsets.get(key, one_way) if isinstance(packet.body, Sighted) else one_way
+            offset = min(stored, one_way)  # no packet is younger than it says
             camera.boots[packet.boot] = Boot(self._start if self._files else offset)
             if len(camera.boots) > MOST_BOOTS:
                 del camera.boots[next(iter(camera.boots))]

@@ -9,7 +9,7 @@ SPARE_S = 1800  # for the learning itself. The notice then lapses, even if the c
 
 def begin_collecting(store: Store, seconds: float) -> None:
     with store.transaction():
-        now = store.steady_start()
+        now = store.now()
         store.put("setting", "collect", now, (now, now + seconds + SPARE_S))
 
 

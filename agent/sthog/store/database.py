@@ -1,7 +1,6 @@
 """SQLite and PostgreSQL behind the few calls that the store needs."""
 
 import contextlib
-import os
 import sqlite3
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -11,6 +10,8 @@ from sthog.errors import UserError
 from sthog.wire.broker import is_loopback
 
 IN_MEMORY = ":memory:"
+BUSY_MS = 5000  # how long SQLite waits for another process
+OWN_TABLES = {"schema_version", "site", "records", "packets", "events"}  # that every version of the store has
 Row = tuple[Any, ...]
 
 
@@ -70,8 +71,11 @@ class Database:
     def now(self) -> float:
         raise NotImplementedError
 
-    def scrub(self) -> bool:
-        """Remove the bytes of deleted rows from the files. False if it has to be tried again."""
+    def tables(self) -> set[str]:
+        raise NotImplementedError
+
+    def scrub(self, *, wait: bool) -> bool:
+        """Remove the bytes of deleted rows from the files. False if a reader is in the way."""
         raise NotImplementedError
 
     def close(self) -> None:
@@ -79,17 +83,16 @@ class Database:
 
 
 class Sqlite(Database):
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, *, new: bool = False) -> None:
+        """Unless it is `new`, the file must be a store already. Any other is left as it is."""
         self.name, self._errors, self.types = str(path), sqlite3.Error, {"real": "REAL", "blob": "BLOB"}
-        try:
-            path.parent.mkdir(0o700, parents=True, exist_ok=True)
-            # Closing any descriptor of an open database would drop SQLite's locks.
-            if not path.exists() and str(path) != IN_MEMORY:
-                os.close(os.open(path, os.O_CREAT, 0o600))
-        except OSError as error:
-            raise UserError(f"cannot keep a store at {path}: {error.strerror}") from None
+        if not new and not path.stat().st_size:  # SQLite would take it for a new one, and delete its log
+            raise StoreError(f"the store {path} is empty: restore it, or delete it to number people from 1 again")
         with self._named_errors():
-            self._connection = sqlite3.connect(path, timeout=5, isolation_level=None, check_same_thread=False)
+            self._connection = sqlite3.connect(path, BUSY_MS / 1000, isolation_level=None, check_same_thread=False)
+        if not new and not self.tables() >= OWN_TABLES:
+            self.close()
+            raise StoreError(f"{path} is not a store of sthog's")
         for pragma in ("journal_mode = WAL", "synchronous = FULL", "secure_delete = ON", "foreign_keys = ON"):
             self.run(f"PRAGMA {pragma}")
 
@@ -99,8 +102,15 @@ class Sqlite(Database):
     def now(self) -> float:
         return float(self.run("SELECT (julianday('now') - 2440587.5) * 86400")[0][0])
 
-    def scrub(self) -> bool:
-        return not self.run("PRAGMA wal_checkpoint(TRUNCATE)")[0][0]
+    def tables(self) -> set[str]:
+        return {name for (name,) in self.run("SELECT name FROM sqlite_master WHERE type = 'table'")}
+
+    def scrub(self, *, wait: bool) -> bool:
+        self.run(f"PRAGMA busy_timeout = {BUSY_MS if wait else 0}")
+        try:
+            return not self.run("PRAGMA wal_checkpoint(TRUNCATE)")[0][0]
+        finally:
+            self.run(f"PRAGMA busy_timeout = {BUSY_MS}")
 
 
 class Postgres(Database):
@@ -159,5 +169,11 @@ class Postgres(Database):
     def now(self) -> float:
         return float(self.run("SELECT EXTRACT(EPOCH FROM clock_timestamp())")[0][0])
 
-    def scrub(self) -> bool:
+    def tables(self) -> set[str]:
+        return {
+            name
+            for (name,) in self.run("SELECT tablename FROM pg_tables WHERE schemaname = ANY(current_schemas(FALSE))")
+        }
+
+    def scrub(self, *, wait: bool) -> bool:
         return True  # autovacuum reclaims the rows; docs/privacy.md says what that leaves

@@ -1,16 +1,18 @@
 """Erasure on request. It works on the store alone; running matchers notice before their next decision."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 
 import msgspec
 from msgspec import UNSET, Struct
 
 from sthog.errors import UserError
+from sthog.store.merges import Lead, leads, same_person, successors
 from sthog.store.site import Store
 from sthog.store.visits import delete_tracks
 from sthog.wire.events import Event
 
 EVERY_CAMERA = "*"
+Probably = Callable[[Collection[int]], Iterable[str]]  # gives the undecided tracks that were probably these numbers'
 
 
 class Owner(Struct):
@@ -27,29 +29,26 @@ class Ends(Struct, array_like=True):
     target: str
 
 
-def forget(store: Store, person: int | None = None, camera: str | None = None) -> int:
+def forget(
+    store: Store, person: int | None = None, camera: str | None = None, probably_of: Probably = lambda _: ()
+) -> int:
     """Erase a person, a camera or, with neither, everything. Returns how many tracks that was."""
-    wanted = {column: value for column, value in (("person", person), ("camera", camera)) if value}
     with store.transaction():
-        if person and not _holds(store, wanted):
-            raise UserError(f"the store holds nothing of person {person}")
-        if camera and not _holds(store, wanted) and not _has_heard(store, camera):
-            raise UserError(f"the store holds nothing of a camera named {camera!r}")
-        tracks = _erase_tracks(store, wanted)
+        if person:
+            marks = tracks = _erase_person(store, person, probably_of)
+        else:
+            marks, tracks = {_camera_mark(camera or EVERY_CAMERA)}, _erase_camera(store, camera)
         for key, body in store.all_of("transit"):
             ends = msgspec.msgpack.decode(body, type=Ends | None)
-            if not wanted or not ends or camera in (ends.source, ends.target) or not tracks.isdisjoint(key.split("/")):
+            named = ends and camera in (ends.source, ends.target)
+            if not (person or camera) or not ends or named or not tracks.isdisjoint(key.split("/")):
                 store.drop("transit", key)
-        if camera:
-            _drop_mentions(store, camera)
         # Without these marks, a track in progress or a packet still in an outbox would bring it all back.
-        now = store.steady_start()
-        for key in tracks if person else [_camera_mark(camera or EVERY_CAMERA)]:
+        now = store.now()
+        for key in marks:
             store.put("forgotten", key, now, now)
-        if not wanted:
-            store.drop("setting", "calibration")  # it was learned from the site's people
         store.site.epoch += 1
-    if not store.scrub():
+    if not store.scrub(wait=True):
         raise UserError("erased, but a reader holds the store's log open, so old bytes remain there: run this again")
     return len(tracks)
 
@@ -64,33 +63,72 @@ def _camera_mark(camera: str) -> str:
     return f"camera/{camera}"
 
 
-def _condition(wanted: Mapping[str, object]) -> str:
-    return " AND ".join(f"{column} = ?" for column in wanted) or "TRUE"
+def _erase_person(store: Store, person: int, probably_of: Probably) -> set[str]:
+    run, owners = store.database.run, same_person(store.database, person)
+    numbers = {owner for owner in owners if isinstance(owner, int)}
+    tracks = {owner for owner in owners if isinstance(owner, str)}.union(probably_of(numbers))
+    tracks.update(track for track, owner in _described(store) if owner.person in numbers)
+    said = 0
+    for number in numbers:
+        tracks.update(delete_tracks(store.database, "person = ?", number))
+        said += len(run("DELETE FROM events WHERE person = ? RETURNING number", number))
+        said += _drop_number(store, number)
+        store.drop("merge", str(number))
+    if not tracks and not said:
+        raise UserError(f"the store holds nothing of person {person}")
+    for track in tracks:
+        delete_tracks(store.database, "track = ?", track)
+    _erase_tracks(store, tracks)
+    return tracks
 
 
-def _described(store: Store, wanted: Mapping[str, object]) -> list[str]:
+def _erase_camera(store: Store, camera: str | None) -> set[str]:
+    """With None, every camera."""
+    database, (condition, *values) = store.database, ("camera = ?", camera) if camera else ("TRUE",)
+    following = successors(database)
+    tracks = {track for track, owner in _described(store) if camera in (None, owner.camera)}
+    tracks.update(delete_tracks(database, condition, *values))
+    said = database.run(f"SELECT 1 FROM events WHERE {condition} LIMIT 1", *values)
+    if camera and not (tracks or said or _has_heard(store, camera)):
+        raise UserError(f"the store holds nothing of a camera named {camera!r}")
+    database.run(f"DELETE FROM events WHERE {condition}", *values)
+    _erase_tracks(store, tracks)
+    if camera:
+        _drop_mentions(store, camera)
+        for dropped, lead in leads(database).items():
+            if lead.track in tracks:
+                became = following[dropped]
+                body = msgspec.msgpack.encode(Lead(None, became if isinstance(became, int) else None))
+                database.run("UPDATE records SET body = ? WHERE kind = 'merge' AND key = ?", body, str(dropped))
+    else:
+        database.run("DELETE FROM records WHERE kind = 'merge'")
+        store.drop("setting", "calibration")  # it was learned from the site's people
+    return tracks
+
+
+def _described(store: Store) -> Iterator[tuple[str, Owner]]:
     """Events can expire before descriptions do, so the descriptions are searched by themselves."""
-    owners = ((track, msgspec.msgpack.decode(body, type=Owner)) for track, body in store.all_of("sighting"))
-    return [track for track, owner in owners if all(getattr(owner, name) == wanted[name] for name in wanted)]
-
-
-def _holds(store: Store, wanted: Mapping[str, object]) -> bool:
-    queries = (f"SELECT 1 FROM {table} WHERE {_condition(wanted)} LIMIT 1" for table in ("events", "tracks"))
-    return any(store.database.run(sql, *wanted.values()) for sql in queries) or bool(_described(store, wanted))
+    return ((track, msgspec.msgpack.decode(body, type=Owner)) for track, body in store.all_of("sighting"))
 
 
 def _has_heard(store: Store, camera: str) -> bool:
     return any(key.partition("/")[0] == camera for key, _ in store.all_of("boot"))
 
 
-def _erase_tracks(store: Store, wanted: Mapping[str, object]) -> set[str]:
-    database = store.database
-    tracks = {*delete_tracks(database, _condition(wanted), *wanted.values()), *_described(store, wanted)}
+def _erase_tracks(store: Store, tracks: set[str]) -> None:
     rows = [(track,) for track in sorted(tracks)]
-    database.run_many("DELETE FROM records WHERE kind = 'sighting' AND key = ?", rows)
-    database.run_many("DELETE FROM events WHERE track = ?", rows)
-    database.run(f"DELETE FROM events WHERE {_condition(wanted)}", *wanted.values())
-    return tracks
+    store.database.run_many("DELETE FROM records WHERE kind = 'sighting' AND key = ?", rows)
+    store.database.run_many("DELETE FROM events WHERE track = ?", rows)
+
+
+def _drop_number(store: Store, person: int) -> int:
+    """Other people's tracks were once taken for this person's. Returns how many events said so."""
+    run = store.database.run
+    rows = run("SELECT number, body FROM events WHERE type = 'revised' AND body LIKE ?", f'%"was":{person},%')
+    for number, body in rows:
+        event = msgspec.structs.replace(msgspec.json.decode(body, type=Event), was=None)
+        run("UPDATE events SET body = ? WHERE number = ?", msgspec.json.encode(event).decode(), number)
+    return len(rows)
 
 
 def _drop_mentions(store: Store, camera: str) -> None:

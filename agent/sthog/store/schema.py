@@ -5,7 +5,7 @@ from collections.abc import Callable
 import msgspec
 
 from sthog.errors import UserError
-from sthog.store import visits
+from sthog.store import merges, recordings, visits
 from sthog.store.database import Database
 
 PAGE_ROWS = 1000
@@ -72,6 +72,8 @@ MIGRATIONS: list[list[str | Callable[[Database], None]]] = [
         "ALTER TABLE events DROP COLUMN sender",
         _restate_sightings,
         visits.rebuild_all,
+        merges.derive_from_events,
+        recordings.derive_notice,
     ],
 ]
 TABLES = ("site", "records", "packets", "events", "unsent", "tracks", "visits")  # all that a site consists of

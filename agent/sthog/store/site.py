@@ -10,12 +10,14 @@ from typing import Literal
 import msgspec
 
 from sthog.errors import UserError
+from sthog.service import boot_time, kernel_boot
 from sthog.store.database import Database, Row
+from sthog.store.merges import Merge, is_true
 from sthog.store.unsent import Unsent
 from sthog.store.visits import Track, delete_tracks, put_tracks
 from sthog.wire.events import Event
 
-Kind = Literal["sighting", "transit", "boot", "forgotten", "setting"]
+Kind = Literal["sighting", "transit", "boot", "forgotten", "merge", "setting"]
 ID_MARGIN_S = 86400  # packet ids outlive their descriptions, so that no resend is taken for news
 
 
@@ -42,25 +44,41 @@ class Store:
         self._events: list[tuple[Event, float, str]] = []
         self.committed_events: list[Event] = []  # of the last transaction
         self._packets: list[Row] = []
-        self._unscrubbed = True
+        self._merges: list[Merge] = []
+        self.unscrubbed = True  # the files may hold the bytes of deleted rows
 
     def read_site(self) -> Site:
         return Site(*self.database.run("SELECT revision, epoch, person, event, time, skew FROM site")[0])
 
+    def site_name(self) -> str | None:
+        name: str | None = self.database.run("SELECT name FROM site")[0][0]
+        return name
+
     def claim(self, name: str) -> None:
         """Two sites in one store would take each other's people for their own."""
         self.database.run("UPDATE site SET name = ? WHERE name IS NULL", name)
-        if (owner := self.database.run("SELECT name FROM site")[0][0]) != name:
+        if (owner := self.site_name()) != name:
             raise UserError(f"the store {self.database.name} belongs to the site {owner!r}, not {name!r}")
 
-    def steady_start(self) -> float:
-        """Where the site's clock stands now. It never runs backwards, whatever the wall clock did meanwhile."""
+    def now_by_wall(self) -> float:
+        """The site's clock if the wall clock has not stepped since the last commit. It never runs backwards."""
         return max(time.time() - self.site.skew, self.site.time)
+
+    def now(self) -> float:
+        """The site's clock. On the matcher's own machine no step of the wall clock can upset it."""
+        stored = self.get("setting", "clock")
+        boot, origin = msgspec.msgpack.decode(stored) if stored else (None, 0)
+        return max(float(origin + boot_time()), self.site.time) if boot == kernel_boot() else self.now_by_wall()
+
+    def set_clock(self, origin: float, skew: float) -> None:
+        """`origin` leads from this machine's `boot_time` to the site's clock."""
+        self.put("setting", "clock", 0, (kernel_boot(), origin))
+        self.site.skew = skew
 
     @contextlib.contextmanager
     def transaction(self) -> Iterator[None]:
         """Writes are gathered and made together at the end."""
-        self._records, self._tracks, self._events, self._packets = {}, {}, [], []
+        self._records, self._tracks, self._events, self._packets, self._merges = {}, {}, [], [], []
         with self.database.transaction():
             site = self.site = self.read_site()
             site.revision += 1
@@ -74,6 +92,10 @@ class Store:
 
     def _flush(self) -> None:
         database, records = self.database, self._records.items()
+        put_tracks(database, list(self._tracks.values()))
+        for merge in self._merges:
+            if is_true(database, merge):
+                self.put("merge", str(merge.dropped), merge.time, merge.lead)
         database.run_many("DELETE FROM records WHERE kind = ? AND key = ?", [key for key, row in records if not row])
         database.run_many(
             "INSERT INTO records VALUES (?, ?, ?, ?, ?) ON CONFLICT (kind, key)"
@@ -90,7 +112,6 @@ class Store:
         if self._events:
             self.unsent.add_after(self.site.event)
             self.site.event += len(self._events)
-        put_tracks(database, list(self._tracks.values()))
 
     def changes(self, after: int, upto: int) -> list[Row]:
         """Kind, key and body of the records written in those revisions, in capture order."""
@@ -131,6 +152,9 @@ class Store:
     def put_track(self, track: Track) -> None:
         self._tracks[track.id] = track
 
+    def add_merge(self, merge: Merge) -> None:
+        self._merges.append(merge)
+
     def renew_lease(self, seconds: float) -> list[str]:
         """Say that this matcher lives. Returns all that have said so within `seconds`, on the database's clock."""
         run, now = self.database.run, self.database.now()
@@ -148,21 +172,30 @@ class Store:
             ("records", "kind = 'forgotten' AND time < ?", descriptions_before - ID_MARGIN_S),
             ("records", "kind = 'boot' AND time < ?", descriptions_before - ID_MARGIN_S),
             ("records", "kind = 'transit' AND LENGTH(body) = 1 AND time < ?", descriptions_before),  # unlearned
+            ("records", "kind = 'merge' AND time < ?", events_before),
             ("packets", "time < ?", descriptions_before - ID_MARGIN_S),
             ("events", "time < ?", events_before),
             ("tracks", "time < ?", events_before),
         ]
         due = [rule for rule in rules if self.database.run(f"SELECT 1 FROM {rule[0]} WHERE {rule[1]} LIMIT 1", rule[2])]
-        if due:
-            with self.database.transaction():
+        sql = "SELECT key, body FROM records WHERE kind = 'transit' AND time > 0 AND time < ?"
+        if aged := due or self.database.run(f"{sql} LIMIT 1", descriptions_before):
+            with self.transaction():
                 for table, condition, before in due:
                     if table == "tracks":
                         delete_tracks(self.database, condition, before)
                     else:
                         self.database.run(f"DELETE FROM {table} WHERE {condition}", before)
-        if due or self._unscrubbed:
-            self.scrub()
+                self._unname_transits(self.database.run(f"{sql} ORDER BY time, key", descriptions_before))
+        if aged or self.unscrubbed:
+            self.scrub(wait=False)
 
-    def scrub(self) -> bool:
-        self._unscrubbed = not self.database.scrub()
-        return not self._unscrubbed
+    def _unname_transits(self, rows: list[Row]) -> None:
+        """What was learned stays, under a key that gives its order but neither its tracks nor its time."""
+        for place, (key, body) in enumerate(rows):
+            self.drop("transit", key)
+            self.put("transit", f"{self.site.revision:016d}-{place:06d}", 0, body)
+
+    def scrub(self, *, wait: bool) -> bool:
+        self.unscrubbed = not self.database.scrub(wait=wait)
+        return not self.unscrubbed

@@ -9,7 +9,6 @@ from fastapi.responses import StreamingResponse
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, generate_latest
 
 from sthog.matcher.daemon import MatcherService
-from sthog.store.erasure import forget
 from sthog.store.history import END, History, Person, Traffic, Visit
 from sthog.web.metrics import SiteMetrics
 from sthog.web.settings import Web
@@ -82,7 +81,7 @@ def routes(service: MatcherService, history: History, web: Web) -> APIRouter:
     @api.delete("/api/people/{person}")
     def erase(person: PersonNumber) -> dict[str, int]:
         """Erase a person's descriptions, events and journey. Needs the header `X-Sthog: 1`."""
-        return {"tracks": service.ask(lambda: forget(service.store, person))}
+        return {"tracks": service.ask(lambda: service.matcher.forget(person))}
 
     @api.post("/api/tracks/{track}/wrong")
     def wrong(track: TrackId) -> dict[str, int]:
