@@ -53,6 +53,10 @@ PYTHON
     install -D -m 644 -t "$units" "$source"/systemd/*.service
     mkdir -p "$(dirname "$command")"
     ln -sfn "$venv/bin/sthog" "$command"
+    if [ -e "$etc/site/site.json" ]; then  # a release may need other access rules
+        "$command" site refresh --folder "$etc/site" >/dev/null
+        if running; then systemctl try-reload-or-restart mosquitto.service; fi
+    fi
     if running; then
         systemctl daemon-reload
         systemctl try-restart sthog-matcher.service 'sthog-agent@*.service'

@@ -130,16 +130,21 @@ class Mosquitto(Process):
 class Mediamtx(Process):
     """An RTSP server on which anyone may publish, and only `viewer` may read."""
 
-    def __init__(self, folder: Path, password: str = "plain") -> None:
-        port = unused_port()
+    def __init__(self, folder: Path, password: str = "plain", certificate: Path | None = None) -> None:
+        """With a certificate and its key, it serves `secure_url` too."""
+        port, secure_port = unused_port(), unused_port()
+        secure = (
+            f"rtspEncryption: optional\nrtspsAddress: 127.0.0.1:{secure_port}\n"
+            f"rtspServerKey: {certificate}\nrtspServerCert: {certificate}\n"
+        )
         (config := folder / "mediamtx.yml").write_text(
-            f"rtspAddress: 127.0.0.1:{port}\nrtspTransports: [tcp]\n"
+            f"rtspAddress: 127.0.0.1:{port}\nrtspTransports: [tcp]\n{secure if certificate else ''}"
             "rtmp: false\nhls: false\nwebrtc: false\nsrt: false\n"
             "authInternalUsers:\n- user: any\n  permissions: [{action: publish}]\n"
             f"- user: viewer\n  pass: '{password}'\n  permissions: [{{action: read}}]\npaths:\n  all_others:\n"
         )
         super().__init__(program("mediamtx"), config, port=port, cwd=folder)
-        self.url = f"rtsp://127.0.0.1:{port}/camera"
+        self.url, self.secure_url = f"rtsp://127.0.0.1:{port}/camera", f"rtsps://127.0.0.1:{secure_port}/camera"
 
     def publisher(self, video: Path) -> Process:
         """Plays the video to the server again and again, in real time."""

@@ -1,5 +1,10 @@
+import os
+import pwd
+import shlex
 import shutil
 import signal
+import socket
+import ssl
 import subprocess
 import time
 from dataclasses import replace
@@ -11,7 +16,7 @@ from sthog.matcher.relay import Relay
 from sthog.ops.authority import Authority
 from sthog.wire.broker import Broker
 from sthog.wire.link import Connected, Link
-from tests.support.commands import refusal
+from tests.support.commands import invoke, refusal
 from tests.support.live import TOPICS, Camera, matcher
 from tests.support.secure import SecureSite
 from tests.support.subscriber import Subscriber
@@ -144,3 +149,59 @@ def test_keys_are_private_and_mistakes_lose_nothing(site):
     assert "already has a camera" in refusal("site", "add", "camera", "door", "--folder", site.folder)
     assert "no member" in refusal("site", "revoke", "nobody", "--folder", site.folder)
     assert len(site.manage("list").splitlines()) == 4
+
+
+def released_page_certificate(site):
+    """As the first release made it: signed by the site's own authority."""
+    return Authority((site.folder / "authority.key").read_bytes()).issue("sthog page", ["127.0.0.1"])[1]
+
+
+@pytest.mark.parametrize("age", ["new", "released"])
+def test_a_pages_certificate_cannot_pose_as_the_brokers(site, age):
+    page = (site.bundle("matcher") / "http.pem").read_bytes() if age == "new" else released_page_certificate(site)
+    (site.folder / "broker/server.pem").write_bytes(page)
+    with site.serving() as server:
+        assert [gets_in(site.broker(name)) for name in ("door", "matcher")] == [False, False]
+        assert "New client connected" not in server.output
+        if age == "new":  # nor to a client that is none of ours
+            context = ssl.create_default_context(cafile=site.tls("home")[0])
+            with (
+                socket.create_connection(("127.0.0.1", site.port)) as plain,
+                pytest.raises(ssl.SSLCertVerificationError),
+            ):
+                context.wrap_socket(plain, server_hostname="127.0.0.1")
+
+
+def test_a_renewed_members_old_certificate_is_revoked_by_itself_as_renew_says(site, tmp_path):
+    old = replace(site.broker("door"), certificate=shutil.copy(site.tls("door")[1], tmp_path))
+    advice = site.manage("renew", "door")
+    with site.serving() as server, Subscriber(site.port, "#", tls=site.tls("matcher")) as seen, Link(old) as link:
+        assert link.news(20) == [Connected()]
+        link.publish(TOPICS.camera("door", "packets"), "before")
+        until(lambda: seen.messages)
+        site.manage(*shlex.split(advice.partition("sthog site ")[2].splitlines()[0]))
+        server.send(signal.SIGHUP)
+        until(lambda: "Reloading" in server.output)
+        link.publish(TOPICS.camera("door", "packets"), "after")
+        assert [gets_in(old), gets_in(site.broker("door"))] == [False, True]
+        assert seen.on("packets") == [b"before"]
+
+
+@pytest.mark.parametrize("arguments", [["nosuch", "--host", "new.example"], ["--host", "a\u05d0.example"]])
+def test_a_renewal_that_is_refused_changes_nothing(site, arguments):
+    def contents():
+        return {path: path.read_bytes() for path in site.folder.rglob("*") if path.is_file()}
+
+    before = contents()
+    assert invoke("site", "renew", *arguments, "--folder", site.folder).exit_code != 0
+    assert contents() == before
+
+
+def test_the_access_file_is_mosquittos_own_as_its_newer_releases_want(site):
+    program("mosquitto")
+    if os.geteuid():
+        pytest.skip("only root can give a file away")
+    (site.folder / "broker/acl").unlink()
+    site.manage("refresh")
+    found, user = (site.folder / "broker/acl").stat(), pwd.getpwnam("mosquitto")
+    assert (found.st_uid, found.st_gid) == (user.pw_uid, user.pw_gid)

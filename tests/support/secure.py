@@ -1,7 +1,7 @@
 import contextlib
 
 from sthog.wire.broker import Broker
-from tests.support.commands import succeed
+from tests.support.commands import invoke
 from tools.servers import Mosquitto, unused_port
 
 
@@ -13,7 +13,9 @@ class SecureSite:
         self.manage("init", "site", "--host", "127.0.0.1", "--bind", "127.0.0.1", "--port", self.port)
 
     def manage(self, *arguments):
-        return succeed("site", *arguments, "--folder", self.folder)
+        done = invoke("site", *arguments, "--folder", self.folder)
+        assert done.exit_code == 0, done.output
+        return done.stdout
 
     @contextlib.contextmanager
     def serving(self):

@@ -78,3 +78,9 @@ def test_the_installer_installs_upgrades_and_removes_beside_the_systems_numpy(tm
     for arguments, kept in ((["remove"], True), (["remove", "--purge"], False)):
         install(*arguments)
         assert (settings.exists(), command.is_symlink(), list(root.rglob("*.service"))) == (kept, False, [])
+
+
+def test_the_agents_unit_has_the_video_driver_loaded_before_its_devices_are_looked_up():
+    """As systemd.resource-control(5) asks under DeviceAllow. videodev brings in the driver of char-media too."""
+    lines = [line.partition("=") for line in (ROOT / "systemd/sthog-agent@.service").read_text().splitlines()]
+    assert {key for key, _, value in lines if "modprobe@videodev.service" in value.split()} == {"Wants", "After"}

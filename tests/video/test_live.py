@@ -1,17 +1,15 @@
 import base64
-import contextlib
 import hashlib
-import http.server
+import logging
+import os
 import signal
 import socket
 import sys
-import threading
-import time
 
-import cv2
 import numpy as np
 import pytest
 
+import sthog
 from sthog.errors import UserError
 from sthog.service import boot_time
 from sthog.video import live, picamera
@@ -19,11 +17,10 @@ from sthog.video.address import Address
 from sthog.video.live import LiveSource
 from sthog.video.picamera import Capture
 from sthog.video.view import View
-from tests.support.fake_picamera2 import Rig
+from tests.support.commands import invoke
+from tests.support.fake_picamera2 import SENSORS, Rig
+from tests.support.mjpeg import PASSWORD, PICTURE, mjpeg_camera
 from tools.servers import Mediamtx, until
-
-PASSWORD = "p@ss#%41/:x"
-PICTURE = np.full((120, 160, 3), (40, 160, 220), np.uint8)
 
 
 def source(text, user=None, password=None, **capture):
@@ -32,31 +29,6 @@ def source(text, user=None, password=None, **capture):
 
 def take(camera, count):
     return [until(lambda: camera.get(0.1)) for _ in range(count)]
-
-
-@contextlib.contextmanager
-def mjpeg_camera(fps):
-    class Handler(http.server.BaseHTTPRequestHandler):
-        def do_GET(self):
-            allowed = (
-                self.headers["Authorization"] == "Basic " + base64.b64encode(f"viewer:{PASSWORD}".encode()).decode()
-            )
-            self.send_response(200 if allowed else 401)
-            self.send_header("WWW-Authenticate", 'Basic realm="camera"')
-            self.send_header("Content-Type", "multipart/x-mixed-replace; boundary=frame")
-            self.end_headers()
-            jpeg = cv2.imencode(".jpg", PICTURE)[1].tobytes()
-            with contextlib.suppress(OSError):
-                while allowed:
-                    self.wfile.write(
-                        b"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n%s\r\n" % (len(jpeg), jpeg)
-                    )
-                    time.sleep(1 / fps)
-
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield f"http://127.0.0.1:{server.server_port}/video"
-        server.shutdown()
 
 
 def test_http_mjpeg_gives_frames_at_their_real_times():
@@ -126,6 +98,7 @@ def rig(monkeypatch):
     rig = Rig(PICTURE)
     for name, module in rig.modules().items():
         monkeypatch.setitem(sys.modules, name, module)
+    rig.haste = picamera.WAIT_S / 0.2
     monkeypatch.setattr(picamera, "WAIT_S", 0.2)
     monkeypatch.setattr(live, "RETRY_S", 0.1)
     yield rig
@@ -162,10 +135,65 @@ def test_a_camera_module_that_cannot_even_close_starves_the_watchdog(rig, monkey
         assert until(lambda: camera.stuck)
 
 
-def test_a_missing_camera_module_is_named(rig):
-    rig.present = False
+@pytest.mark.parametrize("in_use", [False, True])
+def test_a_missing_or_busy_camera_module_is_named_and_no_try_leaks_a_descriptor(rig, monkeypatch, in_use):
+    rig.present = rig.in_use = in_use
+    monkeypatch.setattr(live, "RETRY_S", 0.001)
+    before = len(os.listdir("/proc/self/fd"))
     with source("picamera2") as camera:
-        assert "missing or in use" in until(lambda: camera.problem)
+        until(lambda: camera.faults > 50)
+    assert "missing or in use" in camera.problem
+    assert len(os.listdir("/proc/self/fd")) < before + 10
+
+
+@pytest.mark.parametrize(
+    ("sensor", "full_size", "centre_share"),
+    [("ov5647", (1296, 972), 0.74), ("imx219", (1640, 1232), 0.59), ("imx708", (2304, 1296), 0.67)],
+)
+def test_a_camera_module_sees_its_full_width_unless_the_centre_is_asked_for(rig, sensor, full_size, centre_share):
+    def width_share(**view):
+        with source("picamera2", **view) as camera:
+            take(camera, 1)
+        return rig.mode["crop_limits"][2] / max(crop[2] for *_, crop in SENSORS[sensor])
+
+    rig.sensor = sensor
+    assert (width_share(), rig.mode["size"], rig.mode["bit_depth"]) == (1, full_size, 10)
+    assert rig.controls.get("AfMode") == ("continuous" if sensor == "imx708" else None)
+    assert width_share(view="centre") == pytest.approx(centre_share, abs=0.01)
+
+
+def test_a_usb_camera_under_picamera2_has_no_modes_to_choose_from(rig):
+    rig.sensor = "usb"
+    with source("picamera2") as camera:
+        assert take(camera, 1)[0].size == (1024, 576)
+
+
+@pytest.mark.parametrize("fps", [2, 4])
+def test_a_slow_camera_module_gives_its_first_frame_in_time_and_keeps_its_rate(rig, fps):
+    with source("picamera2", size=(320, 240), fps=fps) as camera:
+        first, second = (until(lambda: camera.get(0.1), 5) for _ in range(2))
+    assert (second.number - first.number) * rig.controls["FrameDurationLimits"][0] == pytest.approx(1e6 / fps, rel=0.01)
+    assert rig.opened == 1
+
+
+def test_a_masked_camera_module_must_name_its_view(rig):
+    done = invoke("preview", "--source", "picamera2", "--mask", "0,0,.3,.5", "--seconds", 2, "--out", "none")
+    assert (done.exit_code, "STHOG_VIEW" in done.stderr, "centre" in done.stderr) == (2, True, True)
+    with pytest.raises(UserError, match="must name its view"):
+        sthog.run({"door": "picamera2"}, masks={"door": "0,0,.3,.5"})
+    sthog.run({"door": "picamera2"}, masks={"door": "0,0,.3,.5"}, view="full").close()
+
+
+def test_one_line_says_that_a_source_is_up_and_one_that_it_is_back(rig, caplog):
+    caplog.set_level(logging.INFO, "sthog")
+    rig.hang_after = 3
+    with source("picamera2", size=(320, 240)) as camera:
+        take(camera, 4)
+    assert caplog.messages[:3] == [
+        "picamera2 is up, with pictures of 320x240",
+        "picamera2 is down: the camera module has stopped sending frames",
+        "picamera2 is back, with pictures of 320x240",
+    ]
 
 
 def test_without_picamera2_the_error_says_what_to_install(monkeypatch):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import Any
 
 import click
@@ -15,7 +16,8 @@ from sthog.edge.agent import Agent
 from sthog.errors import UserError
 from sthog.tracking.detector import Detector, load_detector
 from sthog.video.address import Address
-from sthog.video.picamera import Capture
+from sthog.video.picamera import VIEWS, Capture, check_view
+from sthog.video.tls import read_certificates
 from sthog.video.view import View, parse_masks
 from sthog.wire.broker import read_secret
 
@@ -43,6 +45,10 @@ capture_options = group(
         help="Of a camera module, a V4L2 device or a folder of frames (default 10), or of a bare H.264 file.",
     ),
 )
+live_options = group(
+    setting("--source-ca", type=FILE, help="An rtsps or https camera's own certificate, or its CA's."),
+    setting("--view", type=click.Choice(VIEWS, case_sensitive=False), help="Of a camera module.  [default: full]"),
+)
 source_options = group(
     setting(
         "--source", required=True, help="An RTSP or HTTP URL, /dev/videoN, picamera2, a file or a folder of frames."
@@ -57,6 +63,7 @@ source_options = group(
         help="Areas to blank, parted by ';': left,top,width,height or x,y,x,y,... from 0 to 1.",
     ),
     capture_options,
+    live_options,
 )
 model_options = group(
     setting("--detector", type=FILE, help="Your own YOLOX or YOLOv8-layout ONNX model."),
@@ -85,15 +92,29 @@ agent_options = group(
 )
 
 
+def source_ca_from(options: Mapping[str, Any]) -> Path | None:
+    path: Path | None = credential(options, "source_ca", "source-ca.pem")
+    with checking("--source-ca"):
+        if path:
+            read_certificates(path)
+    return path
+
+
 def source_from(options: Mapping[str, Any]) -> tuple[Address, View, Capture]:
-    address = Address("", "", "")
+    address, ca = Address("", "", ""), source_ca_from(options)
     with checking("--source"):
         password_file = credential(options, "source_password_file", "source-password")
         if options["source"] is not None:
-            address = Address.parse(
-                options["source"], options["source_user"], password_file and read_secret(password_file)
-            )
-    return address, View(options["rotate"], options["mask"]), Capture(options["size"], options["fps"])
+            password = password_file and read_secret(password_file)
+            address = Address.parse(options["source"], options["source_user"], password, ca)
+    camera = (
+        address,
+        View(options["rotate"], options["mask"]),
+        Capture(options["size"], options["fps"], options["view"]),
+    )
+    with checking("--view"):
+        check_view(*camera)
+    return camera
 
 
 def models_from(options: Mapping[str, Any]) -> tuple[Detector, Describer]:

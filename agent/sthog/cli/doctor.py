@@ -42,6 +42,8 @@ def command(seconds: float, **options: Any) -> None:
     agent = make_agent()
     link = check_link(broker, Topics(options["site"]), options["camera"], agent.fingerprints)
     if "fail" in print_findings(
-        itertools.chain(check_settings(options["bundle"]), link, check_camera(camera, agent, seconds))
+        itertools.chain(
+            check_settings(options["bundle"]), link, check_camera(camera, agent, seconds, options["bundle"])
+        )
     ):
         raise SystemExit(1)

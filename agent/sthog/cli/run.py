@@ -10,7 +10,15 @@ import msgspec
 from tqdm import tqdm
 
 from sthog.cli.broker_options import NAME
-from sthog.cli.camera_options import MASKS, agent_maker, attribute_options, capture_options, model_options
+from sthog.cli.camera_options import (
+    MASKS,
+    agent_maker,
+    attribute_options,
+    capture_options,
+    live_options,
+    model_options,
+    source_ca_from,
+)
 from sthog.cli.matcher_options import deciding_options, settings_from, web_from, web_options
 from sthog.cli.settings import OUTPUT, Parsed, check_all, group, refuse_agents_view
 from sthog.errors import UserError
@@ -119,6 +127,7 @@ def carry_out(plan: Plan, as_json: bool, tracks: Path | None, render: Path | Non
 @click.option("--mask", "masks", multiple=True, metavar="CAMERA=AREAS", help="As the agent's --mask.")
 @click.option("--rotate", "turns", multiple=True, metavar="CAMERA=DEGREES", help="As the agent's --rotate.")
 @capture_options
+@live_options
 def command(sources: tuple[str, ...], masks: tuple[str, ...], turns: tuple[str, ...], **options: Any) -> None:
     """Run agents, broker and matcher on this machine.
 
@@ -126,7 +135,8 @@ def command(sources: tuple[str, ...], masks: tuple[str, ...], turns: tuple[str, 
     together and run as fast as they can, with the same result every time.
     """
     refuse_agents_view("unset it, and give --mask CAMERA=AREAS or --rotate CAMERA=DEGREES")
-    addresses = {name: Address.parse(source) for name, source in by_camera(sources, "source").items()}
+    ca = source_ca_from(options)
+    addresses = {name: Address.parse(source, ca=ca) for name, source in by_camera(sources, "source").items()}
     areas, degrees = by_camera(masks, "mask"), by_camera(turns, "rotation")
     if strangers := (areas.keys() | degrees.keys()) - addresses.keys():
         raise UserError(f"a mask or rotation names the camera {min(strangers)!r}, which has no source")
@@ -137,6 +147,6 @@ def command(sources: tuple[str, ...], masks: tuple[str, ...], turns: tuple[str, 
         sources=addresses,
         views=views,
         start=options["start"],
-        capture=Capture(options["size"], options["fps"]),
+        capture=Capture(options["size"], options["fps"], options["view"]),
     )
     carry_out(plan, options["as_json"], options["tracks"], options["render"])

@@ -1,4 +1,5 @@
 import re
+import shlex
 from pathlib import Path
 
 import click
@@ -11,14 +12,17 @@ from sthog.ops.site import Site
 def _parse_host(text: str) -> str:
     if not re.fullmatch(r"\w[\w-]{0,62}(\.[\w-]{1,63})*|[0-9a-fA-F]*:[0-9a-fA-F]*:[0-9a-fA-F:]*", text):
         raise ValueError(f"{text!r} must be a host's name or address, with no port")
+    try:
+        text.encode("idna")
+    except UnicodeError:
+        raise ValueError(f"{text!r} is not a name that can be looked up") from None
     return text
 
 
 HOST = Parsed("host", _parse_host)
+FOLDER = Path("/etc/sthog/site")
 RELOAD = "Now run: systemctl reload mosquitto"
-folder_option = click.option(
-    "--folder", type=OUTPUT, default="/etc/sthog/site", envvar="STHOG_SITE_FOLDER", show_default=True
-)
+folder_option = click.option("--folder", type=OUTPUT, default=FOLDER, envvar="STHOG_SITE_FOLDER", show_default=True)
 
 
 @click.group()
@@ -58,13 +62,20 @@ def add(role: str, name: str, folder: Path) -> None:
 
 
 @command.command()
-@click.argument("name", type=NAME)
+@click.argument("name", type=NAME, required=False)
+@click.option("--old", is_flag=True, help="Only the certificates that `renew` has replaced; with no NAME, everyone's.")
 @folder_option
-def revoke(name: str, folder: Path) -> None:
+def revoke(name: str | None, old: bool, folder: Path) -> None:
     """Shut a member out for good."""
     with Site.open(folder) as site:
-        site.revoke(name)
-    click.echo(f"{name} is revoked.\n{RELOAD}")
+        if old:
+            click.echo(f"Revoked {site.revoke_old(name)} old certificates.")
+        elif name:
+            site.revoke(name)
+            click.echo(f"{name} is revoked.")
+        else:
+            raise click.UsageError("give a member's NAME, or --old")
+    click.echo(RELOAD)
 
 
 @command.command()
@@ -76,11 +87,18 @@ def revoke(name: str, folder: Path) -> None:
 def renew(name: str | None, hosts: tuple[str, ...], folder: Path) -> None:
     """Give one member a new certificate, or with no NAME the CA, the broker and every member."""
     with Site.open(folder) as site:
-        site.register.hosts = list(hosts) or site.register.hosts
-        if hosts or not name:
-            site.renew_broker()
-        for member in [name] if name else list(site.register.members):
-            click.echo(f"The new bundle is {site.renew(member)}")
+        for bundle in site.renew(name, list(hosts)):
+            click.echo(f"The new bundle is {bundle}")
+    words = ["revoke", *filter(None, [name]), "--old", *(["--folder", str(folder)] if folder != FOLDER else [])]
+    click.echo(f"{RELOAD}\nOnce each new bundle is in place, run: sthog site {shlex.join(words)}")
+
+
+@command.command()
+@folder_option
+def refresh(folder: Path) -> None:
+    """Write the broker's configuration and access rules as this release wants them. No credential changes."""
+    with Site.open(folder) as site:
+        site.save()
     click.echo(RELOAD)
 
 

@@ -9,12 +9,12 @@ from datetime import datetime
 from sthog.cues.catalogue import DEFAULT
 from sthog.errors import UserError
 from sthog.library.agent import agent_maker, chosen_cues, view_of
-from sthog.library.arguments import File, Names
+from sthog.library.arguments import File, Names, existing
 from sthog.library.matcher import settings_of
 from sthog.local.site import START, Plan, Run
 from sthog.matcher.core import Settings
 from sthog.video.address import Address
-from sthog.video.picamera import Capture
+from sthog.video.picamera import VIEWS, Capture
 from sthog.wire.subscription import Events
 from sthog.wire.topics import checked_name
 
@@ -27,6 +27,8 @@ def run(
     masks: Mapping[str, str] = {},
     rotate: Mapping[str, int] = {},
     fps: float | None = None,
+    view: str | None = None,
+    source_ca: File | None = None,
     start: datetime | None = None,
     cues: Names = DEFAULT,
     detector: File | None = None,
@@ -50,15 +52,18 @@ def run(
         raise UserError(f"a mask or rotation names the camera {min(strangers)!r}, which has no source")
     if fps is not None and not 1 <= fps <= MOST_FPS:
         raise UserError(f"fps must be from 1 to {MOST_FPS}, not {fps}")
+    if view not in (None, *VIEWS):
+        raise UserError(f"the view must be {' or '.join(VIEWS)}, not {view!r}")
+    ca = existing(source_ca)
     chosen = chosen_cues(cues)
     plan = Plan(
-        {checked_name(name): Address.parse(os.fspath(source)) for name, source in sources.items()},
+        {checked_name(name): Address.parse(os.fspath(source), ca=ca) for name, source in sources.items()},
         agent_maker(chosen, detector, embedder, attributes),
         replace(settings_of(retention_s, gone_s, links, calibration), cues=chosen),
         store=None if store is None else os.fspath(store),
         site=checked_name(site),
         start=start.timestamp() if start else START,
-        capture=Capture(fps=fps),
+        capture=Capture(fps=fps, view=view),
         views={checked_name(name): view_of(masks.get(name, ""), rotate.get(name, 0)) for name in sources},
     )
     return Run(plan, stop)

@@ -17,7 +17,9 @@ class Member(Struct):
     role: Role
     user: str  # random, so that a revoked certificate gains nothing when its camera's name is used again
     folder: str
-    serials: list[str] = []
+    serials: list[str] = []  # the latest last
+    # Each certificate has a user of its own, since only the loss of its rights silences one that is connected.
+    earlier_users: list[str] = []
 
 
 def _rights(name: str, role: Role, topics: Topics) -> tuple[list[str], list[str]]:
@@ -40,8 +42,9 @@ def access_rules(topics: Topics, members: Iterable[tuple[str, Member]]) -> str:
     lines = [NOTICE]
     for name, member in members:
         readable, writable = _rights(name, member.role, topics)
-        lines += [f"# {member.role} {name}", f"user {member.user}"]
-        lines += [*(f"topic read {topic}" for topic in readable), *(f"topic write {topic}" for topic in writable), ""]
+        rules = [*(f"topic read {topic}" for topic in readable), *(f"topic write {topic}" for topic in writable)]
+        for user in (*member.earlier_users, member.user):
+            lines += [f"# {member.role} {name}", f"user {user}", *rules, ""]
     return "\n".join(lines)
 
 

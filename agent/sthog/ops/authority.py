@@ -36,11 +36,11 @@ def _host(host: str) -> x509.GeneralName:
 
 
 class Authority:
-    def __init__(self, key_pem: bytes) -> None:
+    def __init__(self, key_pem: bytes, name: str = "sthog site authority") -> None:
         key = serialization.load_pem_private_key(key_pem, None)
         if not isinstance(key, Key):
             raise ValueError("not an elliptic-curve key")
-        self._key, self._name = key, _name("sthog site authority")
+        self._key, self._name = key, _name(name)
         self._identifier = x509.AuthorityKeyIdentifier.from_issuer_public_key(key.public_key())
 
     def _builder(self, name: x509.Name, key: Key, life: timedelta) -> x509.CertificateBuilder:

@@ -1,7 +1,9 @@
 """Follows a camera's way to the matcher step by step, and names the remedy where it breaks."""
 
+import shlex
 import time
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 
 import msgspec
 
@@ -11,6 +13,7 @@ from sthog.ops.bundle import Bundle
 from sthog.ops.survey import Finding, placement, survey
 from sthog.video.address import Address
 from sthog.video.picamera import Capture
+from sthog.video.tls import NOT_TRUSTED
 from sthog.video.view import View
 from sthog.wire import packet
 from sthog.wire.broker import Broker
@@ -52,13 +55,27 @@ def check_settings(bundle: Bundle | None) -> Iterator[Finding]:
         yield Finding("bundle", "fail", f"{link} is a symbolic link, which systemd does not give the unit", remedy)
 
 
-def check_camera(camera: tuple[Address, View, Capture], agent: Agent, seconds: float) -> Iterator[Finding]:
+def _source_remedy(problem: str, address: Address, bundle: Bundle | None) -> str:
+    if NOT_TRUSTED in problem:
+        host, port = address.host_and_port
+        server = shlex.quote(f"[{host}]:{port}" if ":" in host else f"{host}:{port}")
+        file = shlex.quote(str(address.ca or (bundle.folder if bundle else Path()) / "source-ca.pem"))
+        naming = "" if bundle or address.ca else "name the file in STHOG_SOURCE_CA, and "
+        return (
+            f"If the camera's own page shows that fingerprint, {naming}run as root:"
+            f" openssl s_client -connect {server} </dev/null | openssl x509 -out {file}"
+        )
+    remedies = (remedy for sign, remedy in SOURCE_REMEDIES.items() if sign in problem)
+    return next(remedies, "Check STHOG_SOURCE, and that the camera is on and reachable from this box.")
+
+
+def check_camera(
+    camera: tuple[Address, View, Capture], agent: Agent, seconds: float, bundle: Bundle | None
+) -> Iterator[Finding]:
     try:
         found = survey(camera, agent, seconds)
     except UserError as error:
-        remedies = (remedy for sign, remedy in SOURCE_REMEDIES.items() if sign in str(error))
-        otherwise = "Check STHOG_SOURCE, and that the camera is on and reachable from this box."
-        yield Finding("source", "fail", str(error), next(remedies, otherwise))
+        yield Finding("source", "fail", str(error), _source_remedy(str(error), camera[0], bundle))
         return
     assert found.best
     width, height = found.best[0].size

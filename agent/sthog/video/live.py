@@ -1,6 +1,7 @@
 """A live source, read without pause on a thread of its own and reopened whenever it fails."""
 
 import collections
+import contextlib
 import logging
 import threading
 import time
@@ -12,10 +13,11 @@ import av
 
 from sthog.errors import UserError
 from sthog.service import boot_time
+from sthog.video import tls
 from sthog.video.address import Address
 from sthog.video.decoder import Decoder
 from sthog.video.frame import Frame
-from sthog.video.picamera import Capture, Picamera
+from sthog.video.picamera import Capture, Picamera, check_view
 from sthog.video.recording import Recording
 from sthog.video.view import View
 
@@ -31,6 +33,7 @@ class LiveSource:
     """Gives frames on the boot clock. A file is played at its own speed, once."""
 
     def __init__(self, address: Address, view: View, capture: Capture) -> None:
+        check_view(address, view, capture)
         self.address, self.dropped, self.problem = address, 0, ""
         self._view, self._capture, self._decoder = view, capture, Decoder(view)
         self._recording = Recording(Path(address.target), view, capture.fps) if address.kind == "file" else None
@@ -99,6 +102,9 @@ class LiveSource:
             now = self._alive = boot_time()
             if self._stop.is_set():
                 return
+            if offset is None:
+                news = "back" if self._latest > 0 else "up"
+                log.info("%s is %s, with pictures of %dx%d", self.address.shown, news, *frame.size)
             # The quickest frame shows the offset between the clocks best; the small rise follows their drift.
             if offset is None or now - frame.time - offset > 2:
                 offset, frame.after_break = now - frame.time, self._latest > 0
@@ -128,9 +134,11 @@ class LiveSource:
                 "http": {"use_wallclock_as_timestamps": "1"},  # MJPEG has no times, and FFmpeg would claim 25 fps
             }[self.address.kind.removesuffix("s")]
             layout = "v4l2" if self.address.kind == "v4l2" else None
-            with av.open(
-                self.address.target, format=layout, options=QUICK_START | options, timeout=(5, 3)
-            ) as container:
+            plain = contextlib.nullcontext((self.address.target, dict[str, str]()))
+            with (
+                tls.verified(self.address) if self.address.uses_tls else plain as (url, security),
+                av.open(url, format=layout, options=QUICK_START | options | security, timeout=(5, 3)) as container,
+            ):
                 if not container.streams.video:
                     raise UserError("the stream holds no video")
                 yield from self._decoder.frames(container)

@@ -9,6 +9,8 @@ from urllib.parse import unquote, urlsplit
 from sthog.errors import UserError
 from sthog.wire import certificates
 
+WRONG_PURPOSE = 26  # OpenSSL's X509_V_ERR_INVALID_PURPOSE
+
 
 def is_loopback(host: str) -> bool:
     """By the name alone: looking it up would already touch the network, and the answer could change."""
@@ -23,6 +25,17 @@ def read_secret(path: Path) -> str:
         return path.read_text("utf-8-sig").rstrip("\r\n")
     except (OSError, UnicodeError) as error:
         raise UserError(f"cannot read {path}: {getattr(error, 'strerror', 'it is not UTF-8 text')}") from None
+
+
+class BrokerSocket(ssl.SSLSocket):
+    """Refuses a page's certificate. Release 0.1 gave each matcher one from the broker's CA, for the broker's names."""
+
+    def do_handshake(self, block: bool = False) -> None:
+        super().do_handshake(block)
+        if (("commonName", certificates.PAGE_NAME),) in (self.getpeercert() or {}).get("subject", ()):
+            error = ssl.SSLCertVerificationError()
+            error.verify_code, error.verify_message = WRONG_PURPOSE, "it is the certificate of a matcher's page"
+            raise error
 
 
 @dataclass(frozen=True)
@@ -82,6 +95,7 @@ class Broker:
                 context.load_cert_chain(self.certificate, password="")
         except OSError:
             raise UserError(f"{self.certificate} is not a readable certificate with its key") from None
+        context.sslsocket_class = BrokerSocket
         return context
 
     def certificate_days(self, now: float) -> int | None:

@@ -2,6 +2,7 @@ import codecs
 from pathlib import Path
 
 WARNING_DAYS = 60
+PAGE_NAME = "sthog page"  # in the certificate of every matcher's page
 
 
 def expiry(path: Path) -> float:
