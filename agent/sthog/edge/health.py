@@ -10,7 +10,7 @@ from sthog.edge.uplink import Uplink
 from sthog.service import Every, boot_time
 from sthog.video.live import LiveSource
 from sthog.wire.certificates import expiry_problems
-from sthog.wire.replies import CameraHealth
+from sthog.wire.replies import HEALTH_S, CameraHealth
 
 THERMOMETER = Path("/sys/class/thermal/thermal_zone0/temp")
 LEAST_FPS = 4
@@ -23,7 +23,7 @@ class Vitals:
         self._load, self.step, self._previous = 0.0, 0.0, 0.0
         self._wall_offset = time.time() - boot_time()
         self._days = uplink.link.broker.certificate_days(time.time())
-        self._check, self._repeat, self._daily = Every(0.5), Every(10), Every(3600)
+        self._check, self._repeat, self._daily = Every(0.5), Every(HEALTH_S), Every(3600)
         self._said: object = None
         self._dropped, self._dropped_at = 0, float("-inf")
 

@@ -4,20 +4,17 @@ import logging
 import math
 from collections.abc import Callable
 
-import msgspec
-
 from sthog.edge.outbox import Outbox
 from sthog.service import boot_time
 from sthog.wire import packet
 from sthog.wire.broker import Broker
 from sthog.wire.link import Connected, Link, Message
-from sthog.wire.replies import Ack, Ping, Reply, boot_text
+from sthog.wire.replies import Ack, Ping, Reply, boot_text, decode
 from sthog.wire.topics import Topics
 
 log = logging.getLogger(__name__)
 TICK_S, NOTICE_S = 0.05, 0.3  # the least time between ticks, and how long before a promise ends it is renewed
 LONGEST_SILENCE_S = 1.0
-_decode_reply = msgspec.json.Decoder(Reply).decode
 
 
 class Uplink:
@@ -90,9 +87,9 @@ class Uplink:
 
     def _read_reply(self, payload: bytes) -> Ping | None:
         try:
-            reply: Reply = _decode_reply(payload)
+            reply: Reply = decode(payload, Reply)
             boot = int(reply.boot, 16)
-        except (ValueError, msgspec.DecodeError):
+        except ValueError:
             log.warning("ignoring a reply that this release cannot read")
             return None
         self._matcher_online = True

@@ -15,12 +15,14 @@ import msgspec
 
 from sthog.matcher.clock import SiteClock
 from sthog.matcher.core import Matcher
+from sthog.matcher.health import HealthReport
 from sthog.matcher.intake import Intake
 from sthog.matcher.links import link_problem, unknown_cameras
 from sthog.matcher.publisher import Publisher
 from sthog.matcher.relay import Relay
-from sthog.matcher.roster import Roster
+from sthog.matcher.rivals import Rivals
 from sthog.matcher.shares import CameraShares
+from sthog.matcher.warden import Warden
 from sthog.service import Every
 from sthog.store.collect import collecting
 from sthog.store.database import StoreError
@@ -37,7 +39,7 @@ BATCH = 16  # packets in one transaction
 MOST_NEWS, IDLE_S = 5000, 0.1  # read from the link in one turn, and how long to wait for any
 ANSWER_S = 30  # for a request from another thread
 FAREWELL_S, FILES_FAREWELL_S = 2, 30  # for the last events to leave
-CHORES_S, EXPIRY_S, HEALTH_S = 1, 10, 10
+CHORES_S, EXPIRY_S = 1, 10
 MUSTER_S = 15  # after a start, by when every camera has spoken
 TURN_S, PAUSE_S, RETRY_S = 0.035, 0.012, 1.0
 
@@ -54,9 +56,8 @@ class MatcherService:
         files: Collection[str] = (),
         start: float = 0,
     ) -> None:
-        self.matcher, self.store, self.topics, self.roster = matcher, matcher.store, topics, Roster()
+        self.matcher, self.store, self.topics = matcher, matcher.store, topics
         self.counts: collections.Counter[str] = collections.Counter()
-        self.health = MatcherHealth(state="ok")
         self.ready = threading.Event()
         self._intake, self._shares, self._files, self._relay = (
             Intake(files, start),
@@ -70,19 +71,32 @@ class MatcherService:
             go_live(
                 self.store, self.now() - matcher.settings.retention_s, self.now() - matcher.settings.event_retention_s
             )
-        self._fixed = [topics.camera("+", "status"), topics.camera("+", "health"), topics.matcher("status")]
+        self._fixed = [topics.camera("+", "status"), topics.camera("+", "health"), topics.matcher("claim")]
         self._subscribed_for: object = None
         self.link = Link(broker, [*self._fixed, topics.camera("+", "packets")], topics.matcher("status"))
         unsent = self.store.unsent
         self._publishers = [Publisher("site", self.link, unsent, lambda kind, body: [(topics.event(kind), body)])]
         if relay:
             self._publishers.append(Publisher("relay", relay.link, unsent, relay.messages))
+        self._warden = Warden(self.link, topics, relay)
+        self.roster = self._warden.roster
+        self._rivals = Rivals(self.link, topics.matcher("claim"), self.store.identity(), numbered=self._has_numbered)
+        self._undecided: list[Message] = []  # packets that came while it was listening for rivals
+        self._report = HealthReport([each.link for each in self._publishers], topics.matcher("health"))
         self._requests: queue.SimpleQueue[tuple[Callable[[], Any], Future[Any]]] = queue.SimpleQueue()
         self._store_problem: str | None = None
         self._days: int | None = None
         self._started = time.monotonic()
         self._retry_at, self._turned, self._collecting, self._backlog = 0.0, 0.0, False, False
-        self._chores, self._expiry, self._report = Every(CHORES_S), Every(EXPIRY_S), Every(HEALTH_S)
+        self._chores, self._expiry = Every(CHORES_S), Every(EXPIRY_S)
+
+    @property
+    def health(self) -> MatcherHealth:
+        return self._report.current
+
+    @property
+    def _has_numbered(self) -> bool:
+        return self.matcher.identifier.last_person > 0 or self.store.site.person > 0
 
     def now(self) -> float:
         return self._settled if self._files else self._clock.now()
@@ -100,7 +114,7 @@ class MatcherService:
             raise StoreError(self._store_problem or "the matcher is too busy to answer") from None
 
     def serve(self, stop: threading.Event, progress: Callable[[], None] = lambda: None) -> None:
-        with self.link, self._relay or contextlib.nullcontext():
+        with self.link, self._relay or contextlib.nullcontext(), self._report.publishing():
             while not stop.is_set():
                 self._turn()
                 progress()
@@ -122,12 +136,20 @@ class MatcherService:
                 self._read(news)
             elif isinstance(news, Delivered):
                 self._publishers[0].delivered(news.mid)
+                self._warden.delivered(news.mid)
             elif isinstance(news, Connected):
                 self._publishers[0].connected()
-                self._report.hurry()
+                self._warden.connected()
+                self._rivals.connected()
+                self._report.due.hurry()
                 self.ready.set()
+        self._rivals.turn(numbered=self._has_numbered)
+        if self._rivals.stage != "listening":
+            waited, self._undecided = self._undecided, []
+            for message in waited:
+                self._read(message)
         if self._relay:
-            self._relay.turn(self._publishers[1], self.roster, self.health)
+            self._relay.turn(self._publishers[1], self.roster, self._report)
         chores, self._backlog = self._chores(), False
         if time.monotonic() >= self._retry_at:
             try:
@@ -135,28 +157,42 @@ class MatcherService:
             except StoreError as error:  # nothing was acknowledged, so the agents still have it all
                 log.error("%s", error)
                 self._store_problem, self._retry_at = str(error), time.monotonic() + RETRY_S
+        if chores and not self._files:
+            self._warden.tend(self._shares.serves, lambda camera: self._intake.is_ticking(camera, self.now()))
         if chores:
-            self._publish_health()
+            self._note_health()
+        self._report.turned()
 
     def _read(self, message: Message) -> None:
         camera, leaf = Topics.camera_and_leaf(message.topic) or ("", "")
         if leaf == "packets":
-            now = 0 if self._files else self.now() - (time.monotonic() - message.arrived)
-            try:
-                packet = parse(message.payload, camera)
-                if packet.boot == PROBE_BOOT:
-                    self._ping(camera, PROBE_BOOT, None)
-                elif self._intake.add(packet, now):
-                    twin = self._intake.is_twin(camera, packet.boot, now)
-                    self._ping(camera, packet.boot, Intake.twin_problem(camera) if twin else None)
-            except RefusedError as refusal:
-                self._acknowledge(camera, refusal.packet_id, str(refusal))
+            if self._rivals.stage == "deciding":
+                self._read_packet(camera, message)
+            elif self._rivals.stage == "listening":
+                self._undecided.append(message)
         elif leaf:
-            self.roster.hear(camera, leaf, message.payload)
-            if self._relay:
-                self._relay.forward(message)
-        elif message.payload != b"online":  # another matcher's last word, or our own from before a restart
-            self.link.publish(message.topic, "online", retain=True)
+            self._warden.hear(camera, leaf, message)
+        elif message.topic == self.topics.matcher("claim"):
+            try:
+                self._rivals.hear(message)
+            except ValueError:
+                self.counts["ignored"] += 1
+        elif message.retained:  # our own status, from before this connection
+            self._warden.roll_call.broker_remembers()
+        else:  # our own `online`, which the broker sends back after all that it had retained
+            self._rivals.caught_up()
+
+    def _read_packet(self, camera: str, message: Message) -> None:
+        now = 0 if self._files else self.now() - (time.monotonic() - message.arrived)
+        try:
+            packet = parse(message.payload, camera)
+            if packet.boot == PROBE_BOOT:
+                self._ping(camera, PROBE_BOOT, None)
+            elif self._intake.add(packet, now):
+                twin = self._intake.is_twin(camera, packet.boot, now)
+                self._ping(camera, packet.boot, Intake.twin_problem(camera) if twin else None)
+        except RefusedError as refusal:
+            self._acknowledge(camera, refusal.packet_id, str(refusal))
 
     def _acknowledge(self, camera: str, packet_id: tuple[int, int] | None, refusal: str | None) -> None:
         self.counts["refused" if refusal else "stored"] += 1
@@ -178,10 +214,11 @@ class MatcherService:
             self._intake.stored_offsets = self.matcher.offsets
             self.matcher.catch_up()
             self._expiry.hurry()
-        arrivals, settled = self._intake.ready(self.now(), BATCH), self._intake.settled(self.now())
+        deciding = self._rivals.stage == "deciding"
+        arrivals, settled = self._intake.ready(self.now(), BATCH * deciding), self._intake.settled(self.now())
         if self._files:  # a recording's time stops with its last packet
             settled = self._settled = max([self._settled, *(arrival.time for arrival in arrivals)])
-        if arrivals or (chores and (self._intake.measured or self.matcher.identifier.has_timers(settled))):
+        if arrivals or (chores and deciding and (self._intake.measured or self.matcher.identifier.has_timers(settled))):
             refusals = self.matcher.process(arrivals, settled, self.skew(), self._intake.measured)
             self._intake.measured, self._store_problem, self._backlog = {}, None, len(arrivals) == BATCH
             self._wake_publishers()
@@ -196,7 +233,7 @@ class MatcherService:
                 future.set_exception(error)
             self._wake_publishers()
             self.matcher.catch_up()
-        for publisher in self._publishers:
+        for publisher in self._publishers if deciding else ():
             publisher.send()
         if chores:
             self._do_chores()
@@ -206,7 +243,7 @@ class MatcherService:
             publisher.wake()
 
     def _do_chores(self) -> None:
-        self._shares.renew(able=self.link.connected)
+        self._shares.renew(able=self.link.connected and self._rivals.stage != "yielded")
         self.matcher.catch_up()
         for publisher in self._publishers:
             publisher.settle()
@@ -231,8 +268,9 @@ class MatcherService:
             self.store.expire(min(now, since or math.inf) - settings.retention_s, events_before)
             self._days = self.link.broker.certificate_days(time.time())
 
-    def _publish_health(self) -> None:
+    def _note_health(self) -> None:
         problems = [
+            *self._rivals.problems,
             *filter(None, [self._store_problem]),
             *self._intake.problems(self.now()),
             *expiry_problems(self._days),
@@ -244,22 +282,15 @@ class MatcherService:
             problems += [link_problem(*names) for names in unknown.items()]
         if self._collecting:
             problems.append("descriptions are kept past the retention time, for `sthog calibrate --collect`")
-        if self._relay and self._relay.link.problem:
-            problems.append(self._relay.link.problem)
-        before, self.health = (
-            self.health,
-            MatcherHealth(
-                state="degraded" if problems else "ok",
-                problems=problems,
-                sightings=len(self.matcher.gallery.sightings),
-                people_present=len(self.matcher.gallery.present),
-                packets_stored=self.counts["stored"],
-                packets_refused=self.counts["refused"],
-                packets_late=self.matcher.late_packets,
-                clock_skew_s=round(self.skew(), 1),
-                certificate_days=self._days,
-            ),
+        self._report.from_loop = MatcherHealth(
+            state="degraded" if problems else "ok",
+            problems=problems,
+            sightings=len(self.matcher.gallery.sightings),
+            people_present=len(self.matcher.gallery.present),
+            packets_stored=self.counts["stored"],
+            packets_refused=self.counts["refused"],
+            packets_late=self.matcher.late_packets,
+            messages_ignored=self.roster.ignored + self.counts["ignored"],
+            clock_skew_s=round(self.skew(), 1),
+            certificate_days=self._days,
         )
-        if self._report() or (before.problems, before.people_present) != (problems, self.health.people_present):
-            for publisher in self._publishers:
-                publisher.link.publish(self.topics.matcher("health"), msgspec.json.encode(self.health), retain=True)

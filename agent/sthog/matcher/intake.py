@@ -149,6 +149,9 @@ class Intake:
     def twin_problem(camera: str) -> str:
         return f"duplicate camera: two agents are both called {camera!r}; give the newer one its own name"
 
+    def is_ticking(self, camera: str, now: float) -> bool:
+        return camera in self.cameras and now - self.cameras[camera].heard < SILENT_S
+
     def is_twin(self, camera: str, boot: int, now: float) -> bool:
         return now < self.cameras[camera].boots[boot].twin_until
 

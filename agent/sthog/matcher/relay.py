@@ -5,11 +5,11 @@ from typing import Self
 import msgspec
 
 from sthog.matcher import home_assistant
+from sthog.matcher.health import HealthReport
 from sthog.matcher.publisher import Publisher
 from sthog.matcher.roster import Roster
 from sthog.wire.broker import Broker
-from sthog.wire.link import Connected, Delivered, Link, Message
-from sthog.wire.replies import MatcherHealth
+from sthog.wire.link import Connected, Delivered, Link
 from sthog.wire.topics import Topics
 
 
@@ -21,7 +21,8 @@ class Relay:
         self.link = Link(
             broker, [home_assistant.BIRTH_TOPIC] if discovery else [], topics.matcher("status") if separate else None
         )
-        self._announced: set[str] | None = None
+        self._announced: set[str] = set()
+        self._told = False  # since the broker or Home Assistant last started
 
     def __enter__(self) -> Self:
         self.link.__enter__()
@@ -40,33 +41,36 @@ class Relay:
             )
         return messages
 
-    def forward(self, message: Message) -> None:
+    def forward(self, topic: str, payload: bytes) -> None:
+        """A camera's status or health."""
         if self._separate:
-            self.link.publish(message.topic, message.payload, retain=True)
+            self.link.publish(topic, payload, retain=True)
 
-    def turn(self, publisher: Publisher, roster: Roster, health: MatcherHealth) -> None:
+    def turn(self, publisher: Publisher, roster: Roster, health: HealthReport) -> None:
         for news in self.link.news():
             if isinstance(news, Delivered):
                 publisher.delivered(news.mid)
             elif isinstance(news, Connected):
                 publisher.connected()
-                self._announced = None
-            elif news.payload == b"online":
-                self._announced = None
-        if not self.link.connected or self._announced == roster.cameras.keys():
+                self._told = False
+            elif (news.topic, news.payload) == (home_assistant.BIRTH_TOPIC, b"online"):
+                self._told = False
+        if not self.link.connected or (self._told and self._announced == roster.cameras.keys()):
             return
-        if self._announced is None:
+        if not self._told:
             self._announce(*home_assistant.site_device(self._topics))
-            self.link.publish(self._topics.matcher("health"), msgspec.json.encode(health), retain=True)
-        for camera in (self._announced or set()) - roster.cameras.keys():
+            health.due.hurry()
+        for camera in self._announced - roster.cameras.keys():
             self._announce(home_assistant.camera_device(self._topics, camera)[0], None)
-        for camera in roster.cameras.keys() - (self._announced or set()):
+            for leaf in ("status", "health"):
+                self.forward(self._topics.camera(camera, leaf), b"")
+        for camera in roster.cameras.keys() - (self._announced if self._told else set()):
             state = roster.cameras[camera]
             self._announce(*home_assistant.camera_device(self._topics, camera))
-            self.forward(Message(self._topics.camera(camera, "status"), state.status.encode(), 0))
+            self.forward(self._topics.camera(camera, "status"), state.status.encode())
             if state.health:
-                self.forward(Message(self._topics.camera(camera, "health"), msgspec.json.encode(state.health), 0))
-        self._announced = set(roster.cameras)
+                self.forward(self._topics.camera(camera, "health"), msgspec.json.encode(state.health))
+        self._announced, self._told = set(roster.cameras), True
 
     def _announce(self, topic: str, config: object) -> None:
         if self._discovery:

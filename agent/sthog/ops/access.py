@@ -25,16 +25,18 @@ class Member(Struct):
 def _rights(name: str, role: Role, topics: Topics) -> tuple[list[str], list[str]]:
     """What the member may read, and write."""
     if role == "camera":
-        return [topics.camera(name, "acks"), topics.matcher("status")], [
+        return [topics.camera(name, "acks"), topics.camera(name, "status"), topics.matcher("status")], [
             topics.camera(name, leaf) for leaf in ("packets", "status", "health")
         ]
     news = [topics.event("+"), topics.matcher("+"), topics.camera("+", "event"), "homeassistant/#"]
     states = [topics.camera("+", "status"), topics.camera("+", "health")]
     if role == "subscriber":
         return [*news, *states], ["homeassistant/status"]
-    return [topics.camera("+", "packets"), *states, topics.matcher("status"), "homeassistant/status"], [
+    own = [topics.matcher("status"), topics.matcher("claim")]
+    return [topics.camera("+", "packets"), *states, *own, "homeassistant/status"], [
         *news,
         topics.camera("+", "acks"),
+        topics.camera("+", "health"),  # for a camera that has fallen silent
     ]
 
 

@@ -5,8 +5,6 @@ import time
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-import msgspec
-
 from sthog.edge.agent import Agent
 from sthog.errors import UserError
 from sthog.ops.bundle import Bundle
@@ -19,7 +17,7 @@ from sthog.wire import packet
 from sthog.wire.broker import Broker
 from sthog.wire.certificates import expiry_problems
 from sthog.wire.link import Fault, Link, Message
-from sthog.wire.replies import Ping, Reply, boot_text
+from sthog.wire.replies import Ping, Reply, boot_text, decode
 from sthog.wire.topics import Topics
 
 WAIT_S = 4.0
@@ -134,8 +132,8 @@ def check_link(broker: Broker, topics: Topics, camera: str, fingerprints: Mappin
 
 def _our_ping(payload: bytes) -> Ping | None:
     try:
-        reply = msgspec.json.Decoder(Reply).decode(payload)
-    except msgspec.DecodeError:
+        reply = decode(payload, Reply)
+    except ValueError:
         return None
     return reply if isinstance(reply, Ping) and reply.boot == boot_text(packet.PROBE_BOOT) else None
 

@@ -11,8 +11,8 @@ def move(source: Database, target: Database) -> dict[str, int]:
     with source.transaction(), target.transaction():
         if target.run("SELECT revision FROM site")[0][0]:
             raise UserError(f"the store {target.name} is in use: a site moves only into an empty one")
-        target.run("DELETE FROM site")
         for table in TABLES:
+            target.run(f"DELETE FROM {table}")
             counts[table], last = 0, 0
             sql = f"SELECT rowid, * FROM {table} WHERE rowid > ? ORDER BY rowid LIMIT ?"
             while rows := source.run(sql, last, PAGE_ROWS):

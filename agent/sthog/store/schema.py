@@ -1,5 +1,6 @@
 """The tables, as the steps that bring a store of any release up to this one."""
 
+import secrets
 from collections.abc import Callable
 
 import msgspec
@@ -22,6 +23,10 @@ def _restate_sightings(database: Database) -> None:
             del record["origin"], record["transit"]
             content = msgspec.msgpack.encode(record)
             database.run("UPDATE records SET body = ? WHERE kind = 'sighting' AND key = ?", content, last)
+
+
+def _give_identity(database: Database) -> None:
+    database.insert("records", [("setting", "identity", 0, 0, secrets.token_bytes(16))])
 
 
 # Each entry takes the schema one version up. Released entries never change.
@@ -74,6 +79,7 @@ MIGRATIONS: list[list[str | Callable[[Database], None]]] = [
         visits.rebuild_all,
         merges.derive_from_events,
         recordings.derive_notice,
+        _give_identity,
     ],
 ]
 TABLES = ("site", "records", "packets", "events", "unsent", "tracks", "visits")  # all that a site consists of

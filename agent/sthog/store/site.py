@@ -1,10 +1,14 @@
 """What the matcher keeps. Its working state is a log of records that any matcher can read and catch up on."""
 
 import contextlib
+import hashlib
+import os
 import secrets
+import socket
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal
 
 import msgspec
@@ -53,6 +57,11 @@ class Store:
     def site_name(self) -> str | None:
         name: str | None = self.database.run("SELECT name FROM site")[0][0]
         return name
+
+    def identity(self) -> str:
+        """The same for all matchers on this store. A copy of an SQLite file is another store."""
+        place = "" if self.database.shared else f"{socket.gethostname()}:{Path(self.database.name).resolve()}"
+        return hashlib.sha256((self.get("setting", "identity") or b"") + os.fsencode(place)).hexdigest()[:16]
 
     def claim(self, name: str) -> None:
         """Two sites in one store would take each other's people for their own."""

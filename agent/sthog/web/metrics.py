@@ -1,19 +1,24 @@
 """The matcher's and the cameras' health as Prometheus metrics."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from operator import attrgetter
 
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
 from sthog.matcher.daemon import MatcherService
+from sthog.matcher.roster import CameraState
+from sthog.wire.replies import CameraHealth
 
 Family = type[GaugeMetricFamily] | type[CounterMetricFamily]
+Reading = Callable[[CameraState], float | None]
 OF_SITE: dict[str, tuple[Family, str]] = {
     "sightings": (GaugeMetricFamily, "Descriptions in the gallery"),
     "people_present": (GaugeMetricFamily, "People seen and not yet gone"),
     "packets_stored": (CounterMetricFamily, "Packets acknowledged as stored"),
     "packets_refused": (CounterMetricFamily, "Packets refused for good"),
     "packets_late": (CounterMetricFamily, "Packets decided out of capture order"),
+    "messages_ignored": (CounterMetricFamily, "Status, health and claim messages that could not be used"),
 }
 OF_CAMERA: dict[str, tuple[Family, str]] = {
     "fps": (GaugeMetricFamily, "Frames a second that the agent takes"),
@@ -26,6 +31,31 @@ OF_CAMERA: dict[str, tuple[Family, str]] = {
 }
 
 
+def _own_health(camera: CameraState) -> CameraHealth | None:
+    """What the agent says of itself, while that still holds."""
+    health = camera.health
+    return health if camera.status == "online" and health and not health.silent else None
+
+
+OF_EVERY_CAMERA: dict[str, tuple[Family, str, Reading]] = {
+    "up": (
+        GaugeMetricFamily,
+        "1 if the agent is heard and its source gives frames",
+        lambda camera: getattr(_own_health(camera), "source", None) == "up",
+    ),
+    "ok": (
+        GaugeMetricFamily,
+        "1 if the agent is heard and reports no problem",
+        lambda camera: getattr(_own_health(camera), "state", None) == "ok",
+    ),
+    "last_heard_seconds": (
+        GaugeMetricFamily,
+        "The Unix time of the agent's last health",
+        lambda camera: camera.last_heard.timestamp() if camera.last_heard else None,
+    ),
+}
+
+
 class SiteMetrics(Collector):
     def __init__(self, service: MatcherService) -> None:
         self._service = service
@@ -35,17 +65,16 @@ class SiteMetrics(Collector):
         yield GaugeMetricFamily("sthog_matcher_ok", "1 if the matcher reports no problem", health.state == "ok")
         for name, (family, meaning) in OF_SITE.items():
             yield family(f"sthog_{name}", meaning, getattr(health, name))
-        up = GaugeMetricFamily(
-            "sthog_camera_up", "1 if the agent is online and its source gives frames", labels=["camera"]
-        )
-        for camera in cameras:
-            up.add_metric(
-                [camera.name], camera.status == "online" and bool(camera.health and camera.health.source == "up")
-            )
-        yield up
+        for name, (family, meaning, read) in OF_EVERY_CAMERA.items():
+            yield _by_camera(family(f"sthog_camera_{name}", meaning, labels=["camera"]), cameras, read)
+        speaking = [camera for camera in cameras if _own_health(camera)]
         for name, (family, meaning) in OF_CAMERA.items():
             metric = family(f"sthog_camera_{name}", meaning, labels=["camera"])
-            for camera in cameras:
-                if camera.status == "online" and (value := getattr(camera.health, name, None)) is not None:
-                    metric.add_metric([camera.name], value)
-            yield metric
+            yield _by_camera(metric, speaking, attrgetter(f"health.{name}"))
+
+
+def _by_camera(metric: GaugeMetricFamily | CounterMetricFamily, cameras: list[CameraState], read: Reading) -> Metric:
+    for camera in cameras:
+        if (value := read(camera)) is not None:
+            metric.add_metric([camera.name], value)
+    return metric

@@ -20,6 +20,7 @@ from paho.mqtt.reasoncodes import ReasonCode
 from sthog.wire.broker import Broker
 
 log = logging.getLogger(__name__)
+KEEPALIVE_S = 10  # a silent broker is given up after twice this
 MOST_WAITING = 20_000  # messages received and not yet handled; packets beyond it are resent by their agents
 
 
@@ -51,7 +52,7 @@ class Connected(NamedTuple):
 
 
 class Delivered(NamedTuple):
-    """The broker has the message with this id."""
+    """The broker has the message with this id, or has dealt with the request."""
 
     mid: int
 
@@ -67,9 +68,11 @@ class Link:
         self.fault: Fault | None = Fault.UNREACHABLE
         self.tried = threading.Event()  # set once the first attempt to connect has ended, either way
         self.peer_expiry: float | None = None
-        self._subscriptions, self._status_topic = dict.fromkeys(subscriptions, 1), status_topic
+        self._status_topic, self._leaving = status_topic, False
+        self._subscriptions = dict.fromkeys(self._with_status(subscriptions), 1)
         self._inbox: queue.SimpleQueue[News] = queue.SimpleQueue()
         self._first_subscription: int | None = None
+        self._status_lock = threading.Lock()  # so that no `online` follows the farewell
         client_id = f"sthog{secrets.token_hex(8)}"  # two clones must not throw each other off
         client = self._client = Client(CallbackAPIVersion.VERSION2, client_id)
         if broker.tls:
@@ -88,14 +91,20 @@ class Link:
             self._on_message,
         )
         client.on_disconnect, client.on_connect_fail = self._on_disconnect, self._on_connect_fail
-        client.on_publish = lambda _client, _data, mid, *_: self._inbox.put(Delivered(mid))
+        client.on_publish = client.on_unsubscribe = lambda _client, _data, mid, *_: self._inbox.put(Delivered(mid))
+
+    def _with_status(self, topics: Iterable[str]) -> list[str]:
+        """We hear our own status, to put it right when a predecessor's will or a peer's farewell replaces it."""
+        return [*topics, *filter(None, [self._status_topic])]
 
     def __enter__(self) -> Self:
-        self._client.connect_async(self.broker.host, self.broker.port, keepalive=15)
+        self._client.connect_async(self.broker.host, self.broker.port, keepalive=KEEPALIVE_S)
         self._client.loop_start()
         return self
 
     def __exit__(self, failure: object, *_: object) -> None:
+        with self._status_lock:
+            self._leaving = True
         if self._status_topic and self.connected:
             farewell = self._client.publish(self._status_topic, "offline" if failure else "stopped", 1, retain=True)
             with contextlib.suppress(RuntimeError, ValueError):  # the connection went meanwhile; the will speaks
@@ -113,11 +122,19 @@ class Link:
     def subscribe(self, wanted: Iterable[str], qos: int) -> None:
         """Replace the subscriptions. Those that are new get `qos`."""
         before = self._subscriptions
-        self._subscriptions = {topic: before.get(topic, qos) for topic in wanted}
+        self._subscriptions = {topic: before.get(topic, qos) for topic in self._with_status(wanted)}
         if added := self._subscriptions.keys() - before:
             self._client.subscribe([(topic, qos) for topic in added])
         if removed := before.keys() - self._subscriptions:
             self._client.unsubscribe(list(removed))
+
+    def ask(self, topics: Iterable[str]) -> None:
+        """Have the broker send what it retains on these topics, which the subscriptions cover by a wildcard."""
+        self._client.subscribe([(topic, 0) for topic in topics])
+
+    def stop_asking(self, topics: Iterable[str]) -> int | None:
+        """Returns an id that is `Delivered` after the last answer."""
+        return self._client.unsubscribe(list(topics))[1]
 
     def news(self, timeout: float = 0, most: int = 1000) -> list[News]:
         """What has happened since the last call, waiting up to `timeout` for the first of it."""
@@ -147,14 +164,20 @@ class Link:
 
     def _ready(self) -> None:
         self.connected, self.problem, self.fault = True, None, None
-        if self._status_topic:
-            self.publish(self._status_topic, "online", retain=True)
+        self._say_online()
         log.info("connected to the broker at %s", self.broker)
         self._inbox.put(Connected())
         self.tried.set()
 
+    def _say_online(self) -> None:
+        with self._status_lock:
+            if self._status_topic and not self._leaving:
+                self.publish(self._status_topic, "online", retain=True)
+
     def _on_message(self, _client: Client, _data: object, message: MQTTMessage) -> None:
         with contextlib.suppress(UnicodeDecodeError):
+            if message.topic == self._status_topic and message.payload != b"online" and not message.retain:
+                self._say_online()
             # amqtt greets a new client with the retained messages that other clients subscribed to.
             stray = message.retain and not any(
                 topic_matches_sub(wanted, message.topic) for wanted in self._subscriptions
@@ -166,6 +189,8 @@ class Link:
         was_connected, self.connected = self.connected, False
         if was_connected and reason.is_failure:
             self._fail(Fault.LOST, f"lost the broker at {self.broker}")
+        elif reason == "Keep alive timeout":
+            self._fail(Fault.UNREACHABLE, f"the broker at {self.broker} does not answer")
         elif reason.is_failure and self.fault is not Fault.REFUSED:
             why = "it wants TLS, or does not accept our certificate"
             self._fail(Fault.HANGS_UP, f"the broker at {self.broker} hangs up: {why}")

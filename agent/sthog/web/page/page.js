@@ -9,13 +9,17 @@ let templates = {};
 let linksAsOf = { state: null, time: 0 };
 let links = [];
 
-const stateOf = (camera) => (camera.status === "online" ? (camera.health?.state ?? "ok") : camera.status);
+const stateOf = (camera) => (camera.status === "online" ? (camera.health?.state ?? "starting") : camera.status);
+
+function factsOf(camera, health) {
+  if (camera.status !== "online") return [camera.status === "offline" ? "lost its connection" : "not running"];
+  if (!health || health.silent) return [];
+  return [`${health.people} in view`, `${health.fps} fps`, health.outbox_depth > 3 && `${health.outbox_depth} waiting`, health.temperature_c && `${Math.round(health.temperature_c)} °C`];
+}
 
 function cameraItem(camera) {
   const health = camera.status === "online" && camera.health;
-  const facts = health
-    ? [`${health.people} in view`, `${health.fps} fps`, health.outbox_depth > 3 && `${health.outbox_depth} waiting`, health.temperature_c && `${Math.round(health.temperature_c)} °C`]
-    : [camera.status === "offline" ? "lost its connection" : "not running"];
+  const facts = factsOf(camera, health);
   return html(
     "li",
     { class: stateOf(camera) },
