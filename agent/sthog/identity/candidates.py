@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from sthog.arrays import Floats
+from sthog.identity.assignment import Assignment
 from sthog.identity.gallery import RECENT_S, Gallery, by_start
 from sthog.identity.sighting import Sighting
 from sthog.identity.topology import LONGEST_WALK_S, Topology
@@ -138,6 +139,11 @@ class CandidateFinder:
         found.sort(key=lambda candidate: (-candidate.log_odds, candidate.person))
         ranked = sorted(zip(evidence, groups, strict=True), key=lambda pair: -pair[0])
         return found, [view for looks, views in ranked if looks > 0 for view in views if view in listed]
+
+    def chances(self, probe: Sighting, now: float) -> dict[int | None, float]:
+        """The probability of each person, and of someone new, if no other track wants their numbers."""
+        free = [candidate for candidate in self.candidates(probe, now)[0] if not candidate.holders]
+        return Assignment([{None: 0, **{candidate.person: candidate.log_odds for candidate in free}}]).chances(0)
 
     def _rarity(self, looks: list[float]) -> float:
         """Strangers look like the people in the gallery. If few of those resemble the probe, few strangers will."""

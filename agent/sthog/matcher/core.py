@@ -196,11 +196,11 @@ class Matcher:
         finder, now = CandidateFinder(self.gallery, self.identifier.topology), self.store.site.time
         undecided = [sighting for sighting in self.gallery.sightings.values() if sighting.person is None]
         # Weighed before the lock is taken, since it may be slow.
-        chances = {s.id: [(c.person, c.probability) for c in finder.candidates(s, now)[0]] for s in undecided}
+        chances = {sighting.id: finder.chances(sighting, now) for sighting in undecided}
 
         def probably_of(numbers: Collection[int]) -> Iterator[str]:
-            for track, candidates in chances.items():
-                if sum(probability for number, probability in candidates if number in numbers) >= PROBABLY_THEIRS:
+            for track, own in chances.items():
+                if sum(own.get(number, 0) for number in numbers) >= PROBABLY_THEIRS:
                     yield track
 
         return forget(self.store, person, probably_of=probably_of)

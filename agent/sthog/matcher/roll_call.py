@@ -38,7 +38,7 @@ class RollCall:
         self._retained, self._before_connecting = self._before_connecting | self._retained, {}
 
     def heard(self, camera: str, leaf: str) -> None:
-        if camera in self._roster.cameras:
+        if camera in self._retained or (leaf == "status" and camera in self._roster.cameras):
             self._retained.pop(camera, None)
             self._retained[camera] = None
         if leaf == "status":
