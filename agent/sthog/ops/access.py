@@ -51,6 +51,7 @@ def access_rules(topics: Topics, members: Iterable[tuple[str, Member]]) -> str:
 
 
 def configuration(folder: Path, port: int, bind: str) -> str:
+    """`check_retain_source` shows who is revoked. It is documented as the default, but Mosquitto 2.0.11 has it off."""
     return f"""{NOTICE}listener {port} {bind}
 cafile {folder}/ca.pem
 certfile {folder}/server.pem
@@ -60,6 +61,7 @@ require_certificate true
 use_identity_as_username true
 allow_anonymous false
 acl_file {folder}/acl
+check_retain_source true
 max_packet_size {4 * LARGEST}
 max_queued_messages 20000
 set_tcp_nodelay true
