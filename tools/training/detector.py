@@ -126,7 +126,7 @@ def main() -> None:
     parser.add_argument("--start", type=Path, required=True, help="YOLOX-Nano's ONNX export")
     parser.add_argument("--work", type=Path, required=True, help="a folder for checkpoints; a rerun carries on")
     parser.add_argument("--out", type=Path, default=Path("models/detector.onnx"))
-    parser.add_argument("--steps", type=int, default=8000)
+    parser.add_argument("--steps", type=int, default=7000)
     args = parser.parse_args()
     cv2.setNumThreads(1)
     torch.manual_seed(0)
