@@ -1,5 +1,6 @@
 """The motion gate: whether the picture has changed, on a grid coarse enough to cost almost nothing."""
 
+import collections
 from collections.abc import Iterable
 
 import cv2
@@ -10,6 +11,10 @@ from sthog.video.frame import Frame, Region
 
 LEAST_CHANGE = 8  # grey levels
 LEAST_CELLS = 2
+UNEXPLAINED_HEIGHTS = 0.4  # how far from a box a change must be
+TICK_STEP_S, TICK_STEPS, LEAST_TICKS = 1.5, 16, 3
+TICK_REACH = np.ones((3, 7), np.uint8)  # cells; a clock's next digit is to the side
+MOST_TICKING_SHARE = 0.02  # of the picture: a person could hide in more
 NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 
@@ -50,6 +55,27 @@ def changed_cells(before: Pixels, now: Pixels) -> Pixels:
     return cv2.threshold(beyond, max(LEAST_CHANGE, noise), 1, cv2.THRESH_BINARY)[1]
 
 
+class Tickers:
+    """The few cells that keep changing with nobody there: the camera's own clock, or a blinking light."""
+
+    def __init__(self, time: float, picture: Pixels) -> None:
+        self.cells: Pixels = np.zeros_like(picture)
+        self._noted_at, self._noted, self._counts = time, picture, np.zeros_like(picture)
+        self._ticks: collections.deque[Pixels] = collections.deque()
+
+    def is_due(self, time: float) -> bool:
+        return time - self._noted_at >= TICK_STEP_S
+
+    def note(self, time: float, picture: Pixels, people: Pixels) -> None:
+        ticked = cv2.threshold(cv2.absdiff(picture, self._noted), 2 * LEAST_CHANGE, 1, cv2.THRESH_BINARY)[1]
+        self._ticks.append(cv2.subtract(cv2.dilate(ticked, TICK_REACH), people))
+        self._noted_at, self._noted, self._counts = time, picture, self._counts + self._ticks[-1]
+        if len(self._ticks) > TICK_STEPS:
+            self._counts -= self._ticks.popleft()
+        ticking = cv2.subtract((self._counts >= LEAST_TICKS).view(np.uint8), people)
+        self.cells = ticking if ticking.mean() <= MOST_TICKING_SHARE else np.zeros_like(ticking)
+
+
 class MotionGate:
     """Compares each picture with the one that was last searched, so that even the slowest change adds up."""
 
@@ -57,15 +83,25 @@ class MotionGate:
         self._size, self._grid = frame.size, Grid(frame.size)
         self._searched = self._latest = self._grid.shrink(frame.y)
         self._changed: Pixels = np.ones_like(self._latest)
+        self._tickers = Tickers(frame.time, self._latest)
 
-    def is_open(self, frame: Frame) -> bool:
+    def is_open(self, frame: Frame, people: Iterable[Box] = ()) -> bool:
         self._latest = self._grid.shrink(frame.y)
-        self._changed = changed_cells(self._searched, self._latest)
+        if self._tickers.is_due(frame.time):
+            self._tickers.note(frame.time, self._latest, self._grid.covered(people, UNEXPLAINED_HEIGHTS))
+        self._changed = self._changes(self._latest)
         return cv2.countNonZero(self._changed) >= LEAST_CELLS
+
+    def would_open(self, frame: Frame) -> bool:
+        return frame.size != self._size or cv2.countNonZero(self._changes(self._grid.shrink(frame.y))) >= LEAST_CELLS
+
+    def _changes(self, picture: Pixels) -> Pixels:
+        return cv2.subtract(changed_cells(self._searched, picture), self._tickers.cells)
 
     def is_unexplained(self, boxes: Iterable[Box]) -> bool:
         """Whether something outside the boxes had changed."""
-        return bool(np.count_nonzero(self._changed & ~self._grid.covered(boxes, 0.4)) >= LEAST_CELLS)
+        outside = cv2.subtract(self._changed, self._grid.covered(boxes, UNEXPLAINED_HEIGHTS))
+        return cv2.countNonZero(outside) >= LEAST_CELLS
 
     def searched(self) -> None:
         self._searched = self._latest

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sthog.arrays import Floats
+from sthog.arrays import Box, Floats
 from sthog.tracking.background import Background
 from sthog.tracking.detector import Detector
 from sthog.tracking.motion import MotionGate
@@ -31,7 +31,19 @@ class Pipeline:
         self.tracker = Tracker()
         self.thinning = 1.0  # above 1, searches are this many times rarer, to save time
         self._detector, self._pace = detector, pace or Pace()
-        self._size, self._time = (0, 0), -math.inf
+        self._size, self._time, self._restless_until = (0, 0), -math.inf, math.inf
+
+    @property
+    def is_idle(self) -> bool:
+        """Whether nobody is in view, and nothing has moved lately."""
+        return self._time >= self._restless_until and not self._people
+
+    def would_notice(self, frame: Frame) -> bool:
+        return self._gate.would_open(frame)
+
+    @property
+    def _people(self) -> list[Box]:
+        return [track.box for track in self.tracker.tracks if track.confirmed]
 
     def step(self, frame: Frame, found: Floats | None = None) -> list[Track]:
         """Move the tracks on to this frame, and return those that have ended. `found` takes the detector's place."""
@@ -40,7 +52,7 @@ class Pipeline:
             ended = self._begin(frame)
         self._time, tracker = frame.time, self.tracker
         due = found is not None or frame.time >= self._due
-        if found is not None or (due and self._gate.is_open(frame)):
+        if found is not None or (due and self._gate.is_open(frame, self._people)):
             self._restless_until = frame.time + self._pace.restless_s
         restless = frame.time < self._restless_until
         if not restless:

@@ -1,5 +1,6 @@
 """From whatever PyAV opens to upright, masked, evenly spaced frames."""
 
+import itertools
 from collections.abc import Iterator
 
 import av
@@ -8,6 +9,8 @@ from av.video.reformatter import ColorRange, VideoReformatter
 
 from sthog.arrays import Pixels
 from sthog.errors import UserError
+from sthog.video.codec import Codec, Picture
+from sthog.video.dozing import Dozer, Viewer
 from sthog.video.frame import ColourMatrix, Frame
 from sthog.video.timestamps import Clock
 from sthog.video.view import View
@@ -16,14 +19,16 @@ SHORTEST_STEP_S = 0.063  # features run at up to 15 fps, on evenly spaced frames
 SIDES_PX = (32, 8192)
 LIKELY_FPS = (1, 120)  # outside these, a stream's stated rate is its clock's
 PIXEL_SHAPES = (0.25, 4)  # outside these, the flag is a mistake
+DOZING_CODECS = ("h264", "hevc")
 MATRICES = {1: ColourMatrix.BT709, 9: ColourMatrix.BT2020, 10: ColourMatrix.BT2020}  # by the codes of ITU-T H.273
 
 
 class Decoder:
     """Also counts the damage that it meets."""
 
-    def __init__(self, view: View) -> None:
-        self.view = view
+    def __init__(self, view: View, viewer: Viewer | None = None) -> None:
+        """While `viewer` is idle, only key frames are given."""
+        self.view, self.viewer = view, viewer
         self.faults = 0
         self.decoded = 0
         self._reformatter = VideoReformatter()
@@ -31,31 +36,35 @@ class Decoder:
     def frames(self, container: av.container.InputContainer, fps: float | None = None) -> Iterator[Frame]:
         """With `fps`, the stream's own timestamps are not used."""
         stream = container.streams.video[0]
-        stream.codec_context.thread_count = 1  # frame threads add delay and processor time
         stated = float(stream.guessed_rate or 0)
         clock = Clock(1 / (fps or (stated if LIKELY_FPS[0] <= stated <= LIKELY_FPS[1] else 25)))
-        stamped = ((None if fps else picture.time, (picture, faults)) for picture, faults in self._pictures(container))
+        stamped = ((None if fps else picture.stamp, picture) for picture in self._pictures(container))
         taken_at, faults_when_taken = -1.0, self.faults
-        for number, (time, (picture, faults)) in enumerate(clock.times(stamped), 1):
-            if faults is not None and time - taken_at >= SHORTEST_STEP_S:
-                matrix = MATRICES.get(picture.colorspace, ColourMatrix.BT601)
-                frame = Frame(time, number, *self._planes(picture), faults > faults_when_taken, matrix)
-                taken_at, faults_when_taken = time, faults
-                yield self.view.apply(frame, -round(picture.rotation / 90) * 90, _pixel_shape(stream))
+        for number, (time, picture) in enumerate(clock.times(stamped), 1):
+            if picture.pixels is not None and time - taken_at >= SHORTEST_STEP_S:
+                frame = self._frame(picture.pixels, stream, time, number)
+                frame.after_break = picture.faults > faults_when_taken
+                frame.held_s, frame.is_glance = picture.held_s, picture.is_glance
+                taken_at, faults_when_taken = time, picture.faults
+                yield frame
 
-    def _pictures(self, container: av.container.InputContainer) -> Iterator[tuple[av.VideoFrame, int | None]]:
-        """Each with the count of faults so far, or with None if it is damaged itself."""
-        stream = container.streams.video[0]
-        for packet in container.demux(stream):
-            try:
-                pictures = stream.decode(packet)
-            except av.InvalidDataError:
-                self.faults += 1
-                continue
+    def _pictures(self, container: av.container.InputContainer) -> Iterator[Picture]:
+        stream, viewer = container.streams.video[0], self.viewer
+        codec, packets = Codec(stream, self.faults), container.demux(stream)
+        pictures: Iterator[Picture] = itertools.chain.from_iterable(map(codec.decode, packets))
+        if viewer and stream.codec_context.name in DOZING_CODECS:
+            dozer = Dozer(codec, lambda: viewer.is_idle, lambda key: viewer.would_notice(self._frame(key, stream)))
+            pictures = dozer.pictures(packets)
+        try:
             for picture in pictures:
-                damaged = picture.is_corrupt or packet.is_corrupt
-                self.decoded, self.faults = self.decoded + 1, self.faults + damaged
-                yield picture, None if damaged else self.faults
+                self.decoded, self.faults = self.decoded + 1, codec.faults
+                yield picture
+        finally:
+            self.faults = codec.faults
+
+    def _frame(self, pixels: av.VideoFrame, stream: av.VideoStream, time: float = 0, number: int = 0) -> Frame:
+        frame = Frame(time, number, *self._planes(pixels), matrix=MATRICES.get(pixels.colorspace, ColourMatrix.BT601))
+        return self.view.apply(frame, -round(pixels.rotation / 90) * 90, _pixel_shape(stream))
 
     def _planes(self, picture: av.VideoFrame) -> tuple[Pixels, Pixels, Pixels]:
         least, most = SIDES_PX

@@ -41,6 +41,8 @@ class Frame:
     after_break: bool = False  # pictures were lost, dropped or damaged just before this one
     matrix: ColourMatrix = ColourMatrix.BT601
     stored_size: tuple[int, int] | None = None  # upright, where the source's pixels were not square
+    is_glance: bool = False  # a key frame of a quiet stream; the pictures up to the next may be passed over
+    held_s: float = 0  # how long its packet was kept before a change showed that it was wanted
 
     @classmethod
     def from_bgr(cls, time: float, number: int, bgr: Pixels) -> "Frame":

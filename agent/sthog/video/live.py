@@ -16,6 +16,7 @@ from sthog.service import boot_time
 from sthog.video import tls
 from sthog.video.address import Address
 from sthog.video.decoder import Decoder
+from sthog.video.dozing import Viewer
 from sthog.video.frame import Frame
 from sthog.video.picamera import Capture, Picamera, check_view
 from sthog.video.recording import Recording
@@ -26,6 +27,9 @@ SILENCE_S = 5.0
 STUCK_S = 30.0  # longer than any of the reader's own timeouts
 RETRY_S = 2.0
 WAITING = 4  # frames; older ones are dropped, which bounds the delay
+CATCH_UP_S = 2.0  # after frames that were held back, none is dropped for this long
+RESYNC_S = 2.0  # a frame that is later than this shows that the stream has paused
+DRIFT = 0.001  # seconds a second, by which a camera's clock may fall behind
 QUICK_START = {"fpsprobesize": "0", "analyzeduration": "500000"}
 
 
@@ -69,9 +73,15 @@ class LiveSource:
         """A camera's driver can block for good, and then only a new process helps."""
         return boot_time() - self._alive > STUCK_S
 
+    def doze_for(self, viewer: Viewer) -> None:
+        """Give only key frames while the viewer is idle."""
+        (self._recording.decoder if self._recording else self._decoder).viewer = viewer
+
     def get(self, timeout: float) -> Frame | None:
         with self._ready:
-            return self._frames.popleft() if self._ready.wait_for(lambda: self._frames, timeout) else None
+            frame = self._frames.popleft() if self._ready.wait_for(lambda: self._frames, timeout) else None
+            self._ready.notify()
+            return frame
 
     def _read(self) -> None:
         while not self._stop.is_set():
@@ -97,22 +107,24 @@ class LiveSource:
         self._ended = True
 
     def _pass_on(self, frames: Iterator[Frame]) -> None:
-        offset = None
+        offset, patient_until = None, 0.0
         for frame in frames:
-            now = self._alive = boot_time()
+            before, now = self._alive, boot_time()
+            self._alive = now
             if self._stop.is_set():
                 return
             if offset is None:
                 news = "back" if self._latest > 0 else "up"
                 log.info("%s is %s, with pictures of %dx%d", self.address.shown, news, *frame.size)
             # The quickest frame shows the offset between the clocks best; the small rise follows their drift.
-            if offset is None or now - frame.time - offset > 2:
+            if offset is None or now - frame.time - frame.held_s - offset > RESYNC_S:
                 offset, frame.after_break = now - frame.time, self._latest > 0
-            offset = min(offset + 1e-4, now - frame.time)
+            offset = min(offset + DRIFT * (now - before), now - frame.time)
             frame.time = self._latest = max(frame.time + offset, self._latest + 1e-3)
             self.problem = ""
+            patient_until = now + CATCH_UP_S if frame.held_s else patient_until
             with self._ready:
-                if len(self._frames) == WAITING:
+                if not self._ready.wait_for(lambda: len(self._frames) < WAITING, patient_until - now):
                     self.dropped += 1
                     self._frames[1].after_break = True
                 self._frames.append(frame)

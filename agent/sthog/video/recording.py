@@ -17,6 +17,7 @@ import numpy as np
 from sthog.arrays import Pixels
 from sthog.errors import UserError
 from sthog.video.decoder import LIKELY_FPS, SHORTEST_STEP_S, Decoder
+from sthog.video.dozing import Viewer
 from sthog.video.frame import Frame
 from sthog.video.timestamps import RESET_S, Clock
 from sthog.video.view import View
@@ -92,6 +93,10 @@ class Recording:
         known = [stamp for stamp in stamps if stamp is not None]
         return last + 1 / self.rate, bool(known) and all(b > a - RESET_S for a, b in itertools.pairwise(known))
 
+    def doze_for(self, viewer: Viewer) -> None:
+        """Give only key frames while the viewer is idle."""
+        self.decoder.viewer = viewer
+
     def _stated_fps(self, container: av.container.InputContainer) -> float:
         if rate := container.streams.video[0].codec_context.framerate:
             return float(rate)
@@ -135,7 +140,7 @@ class Recording:
 
     def excerpt(self, since: float, until: float) -> Iterator[Frame]:
         """The frames between two of its times, with as little as may be decoded before them. Numbers are not kept."""
-        self.decoder = Decoder(self.decoder.view)
+        self.decoder = Decoder(self.decoder.view, self.decoder.viewer)
         place, offset = self._key_frame_before(since) if since > 0 and self._extent[1] else (None, 0)
         for frame in iter(self) if place is None else self._decoded(place):
             if frame.time + offset > until:
