@@ -16,6 +16,7 @@ from sthog.identity.observation import Observation
 from sthog.learn.calibration import Calibration
 from sthog.learn.fusion import Fusion
 from sthog.matcher.core import Matcher, Settings
+from sthog.matcher.corrections import Corrections
 from sthog.store.collect import SPARE_S, begin_collecting, collecting
 from sthog.store.opening import open_database
 from sthog.store.site import Store
@@ -68,7 +69,7 @@ def matcher(tmp_path):
 
 def test_the_stores_matches_and_corrections_are_the_labels(matcher):
     wrong = next(event for event in reversed(events_of(matcher)) if event.type == "match")
-    matcher.split(wrong.track, time.time(), 0)
+    Corrections(matcher, time.time()).split(wrong.track, whole_visit=False)
     known = {k.visit: k for k in known_from_store(matcher.store)}
     assert len({k.person for k in known.values()}) == 25
     assert {known[rival].person for rival in known[wrong.track].rivals} == {str(wrong.person)}

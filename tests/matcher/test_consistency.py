@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from sthog.errors import UserError
 from sthog.matcher.core import Matcher, Settings
+from sthog.matcher.corrections import Corrections
 from sthog.store.database import IN_MEMORY
 from sthog.store.erasure import forget
 from sthog.store.opening import open_store
@@ -69,7 +70,7 @@ def live_through(seed, *, erasing):
             chosen = matcher.gallery.sightings[rng.choice(tracks)] if tracks else None
             with contextlib.suppress(UserError):  # many of these are refused
                 if chosen and chance < 0.08:
-                    matcher.split(chosen.id, arrival.received, 0, whole_visit=chance < 0.04)
+                    Corrections(matcher, arrival.received).split(chosen.id, whole_visit=chance < 0.04)
                     listener.happened["split"] += 1
                 elif chosen and erasing and chance < 0.14:
                     forget(store, **{"person": chosen.person or 1} if chance < 0.13 else {"camera": chosen.camera})

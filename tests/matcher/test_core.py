@@ -12,6 +12,7 @@ from sthog.errors import UserError
 from sthog.identity.core import CorrectionError
 from sthog.identity.ledger import Ledger
 from sthog.matcher.core import Matcher, Settings
+from sthog.matcher.corrections import Corrections
 from sthog.store import schema
 from sthog.store.database import StoreError
 from sthog.store.erasure import forget
@@ -250,7 +251,7 @@ def test_erasing_a_camera_covers_its_waiting_packets_and_other_cameras_mentions(
 def test_an_operators_split_is_published_and_sticks(start):
     matcher, site = start(), Cameras()
     feed(matcher, site.passes("door", 1, 0), site.arrival("hall", crowd.report(1, 9, 20, 2, final=False)))
-    assert matcher.split(events_of(matcher)[-1].track, 23, 0) == 2
+    assert Corrections(matcher, 23).split(events_of(matcher)[-1].track).person == 2
     feed(start(), site.arrival("hall", crowd.report(1, 9, 20, 8)), site.passes("yard", 1, 40))
     assert said(matcher)[1:4] == [("match", 1, "hall"), ("revised", 2, "hall"), ("new", 2, "hall")]
     assert [event.type for event in events_of(matcher)].count("revised") == 1
@@ -306,7 +307,7 @@ def test_after_a_wrong_match_in_the_middle_later_visits_come_from_the_one_now_be
     assert journey(matcher, 1) == [("door", None, None), ("hall", "door", 16), ("yard", "hall", 11)]
     history = History(matcher.store.database)
     visit = history.journey(1, 1, 1)[0]
-    assert matcher.split(visit.track, 50, 0, whole_visit=whole_visit) == 2
+    assert Corrections(matcher, 50).split(visit.track, whole_visit=whole_visit).person == 2
     assert [(v.origin, v.tracks) for v in history.journey(2, 0, 9)] == [(None, visit.tracks[:moved])]
     rest = [("yard", "door", 36)] if whole_visit else [("hall", "door", 21), ("yard", "hall", 11)]
     assert journey(matcher, 1)[1:] == rest
@@ -317,7 +318,7 @@ def test_a_refused_correction_reloads_nothing_and_writes_nothing(start):
     feed(matcher := start(), Cameras().passes("door", 1, 0))
     gallery, site = matcher.gallery, matcher.store.read_site()
     with pytest.raises(CorrectionError):
-        matcher.split(events_of(matcher)[0].track, 5, 0)
+        Corrections(matcher, 5).split(events_of(matcher)[0].track)
     matcher.catch_up()
     assert (matcher.gallery is gallery, matcher.store.read_site()) == (True, site)
 

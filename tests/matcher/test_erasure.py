@@ -8,6 +8,7 @@ import pytest
 
 from sthog.identity.topology import Transit
 from sthog.matcher.core import Matcher, Settings
+from sthog.matcher.corrections import Corrections
 from sthog.store.opening import open_store
 from tests.support.commands import invoke
 from tools import crowd
@@ -30,9 +31,9 @@ class Site:
 
     @contextlib.contextmanager
     def by_hand(self):
-        with self.matcher._transaction(self.now, 0):
+        with self.matcher.transaction(self.now, 0):
             yield self.matcher.identifier._ledger, self.matcher.gallery.sightings
-            self.matcher._commit(self.matcher.identifier._ledger.take())
+            self.matcher.commit(self.matcher.identifier._ledger.take())
 
     def merge(self, dropped, kept):
         with self.by_hand() as (ledger, _):
@@ -93,7 +94,7 @@ def test_a_merged_number_still_leads_on_after_its_camera_is_erased(site):
 @pytest.mark.parametrize("asked", [1, 2])
 def test_a_corrected_wrong_match_leads_nowhere(site, asked):
     tracks = {1: site.passes("door", 1, 0), 2: site.passes("hall", 1, 20)}
-    assert site.matcher.split(tracks[2], 30, 0) == 2
+    assert Corrections(site.matcher, 30).split(tracks[2]).person == 2
     assert site.forget("--person", asked) == "Erased 1 tracks.\n"
     other = 3 - asked
     assert (site.tracks(), site.numbers_in_events()) == ({tracks[other]: other}, {other})
@@ -102,7 +103,7 @@ def test_a_corrected_wrong_match_leads_nowhere(site, asked):
 def test_a_corrected_merge_leads_to_the_track_and_not_to_whom_it_was_taken_for(site):
     first, second = site.passes("door", 1, 0), site.passes("hall", 2, 20)
     site.merge(2, 1)
-    site.matcher.split(second, 30, 0)
+    Corrections(site.matcher, 30).split(second)
     site.forget("--person", 2)
     assert site.tracks() == {first: 1}
 

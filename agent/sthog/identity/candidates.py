@@ -135,7 +135,7 @@ class CandidateFinder:
             if looks > hopeless or person == probe.person
         ]
         for candidate in found:
-            self._add_context(candidate, probe, now)
+            self.add_context(candidate, probe, now)
         found.sort(key=lambda candidate: (-candidate.log_odds, candidate.person))
         ranked = sorted(zip(evidence, groups, strict=True), key=lambda pair: -pair[0])
         return found, [view for looks, views in ranked if looks > 0 for view in views if view in listed]
@@ -154,7 +154,7 @@ class CandidateFinder:
         rarity = math.log((TYPICAL_PEOPLE + people) / (TYPICAL_PEOPLE + 1 + ratios.sum() + unscored))
         return min(max(rarity, 0), MOST_RARITY_LOG_ODDS)
 
-    def _add_context(self, candidate: Candidate, probe: Sighting, now: float) -> None:
+    def add_context(self, candidate: Candidate, probe: Sighting, now: float) -> None:
         gallery, place = self._gallery, 0.0
         together, later = [view.together_with(probe, now) for view in candidate.views], []
         for view, seconds in zip(candidate.views, together, strict=True):

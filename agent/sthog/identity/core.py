@@ -3,13 +3,17 @@
 import heapq
 from collections.abc import Mapping, Sequence
 
+from msgspec.structs import replace
+
 from sthog.errors import UserError
+from sthog.identity.candidates import kept_apart
 from sthog.identity.changes import Changes
 from sthog.identity.gallery import Gallery
 from sthog.identity.ledger import Ledger
 from sthog.identity.resolver import Resolver, Thresholds
 from sthog.identity.scoring import Scorer
-from sthog.identity.sighting import Sighting, Stage
+from sthog.identity.sighting import Decision, Sighting, Stage
+from sthog.identity.suggestions import Chance, Suggester
 from sthog.identity.topology import GivenLink, Topology
 
 SILENT_S = 45  # an open track that has not been heard of for this long has lost its agent or its link
@@ -38,6 +42,7 @@ class Identifier:
         self._retention_s, self._gone_s = retention_s, gone_s
         self._ledger = Ledger(self.gallery, self.topology)
         self._resolver = Resolver(self.gallery, self.topology, self._ledger, thresholds or Thresholds())
+        self._suggester = Suggester(self.gallery, self.topology)
         self._timers: list[tuple[float, str]] = []
 
     @property
@@ -66,11 +71,7 @@ class Identifier:
 
     def split(self, tracks: Sequence[str], now: float) -> Changes:
         """An operator says that these tracks of one person are someone else. They get the next number."""
-        if not tracks or not all(track in self.gallery.sightings for track in tracks):
-            raise CorrectionError(
-                "that track's description has expired or been erased, so it can no longer be corrected"
-            )
-        first, *rest = leaving = [self.gallery.sightings[track] for track in tracks]
+        first, *rest = leaving = self._described(tracks)
         staying = [view for view in self.gallery.people.get(first.person or 0, ()) if view not in leaving]
         if not staying:
             raise CorrectionError("that track is matched to no other")
@@ -79,11 +80,77 @@ class Identifier:
         for sighting in rest:
             self._ledger.move(sighting, person)
         for sighting in leaving:
+            self._ledger.overrule(sighting, replace(sighting.decision, confirmed=False))
             self._ledger.keep_apart(sighting, staying[-APART_TRACKS:])
             self._ledger.record_walk(sighting, None)
         for view in [view for view in staying if view.start > first.start][-FOLLOWING_TRACKS:]:
             self._resolver.consider(view, now)  # it may have been matched for its likeness to those
         return self._ledger.take()
+
+    def merge(self, kept: int, dropped: int, link: Sequence[str]) -> Changes:
+        """An operator says that two numbers are one person. `link` is the visit at which their journeys meet."""
+        visit = [self.gallery.sightings[track] for track in link]
+        chance = self._suggester.chance(visit, kept + dropped - (visit[0].person or 0)) if visit else None
+        self.steps += 1
+        self._unite(list(self.gallery.people.get(dropped, ())), kept)
+        for sighting in visit if chance else ():
+            self._confirm(sighting, chance)
+        return self._ledger.take()
+
+    def confirm(self, tracks: Sequence[str], person: int) -> Changes:
+        """An operator says that these tracks are this person's."""
+        visit = self._described(tracks)
+        self._views_of(person)
+        chance = self._suggester.chance(visit, person) if visit[0].person != person else None
+        self.steps += 1
+        self._unite(visit, person)
+        for sighting in visit:
+            self._confirm(sighting, chance)
+        return self._ledger.take()
+
+    def reject(self, tracks: Sequence[str], person: int) -> Changes:
+        """An operator says that these tracks, which another has or nobody, are not this person's."""
+        visit, views = self._described(tracks), self._views_of(person)
+        if visit[0].person == person:
+            raise CorrectionError(f"that visit is in person {person}'s journey: split it off instead")
+        self.steps += 1
+        for sighting in () if kept_apart(visit, views) else visit:
+            self._ledger.keep_apart(sighting, views[-APART_TRACKS:])
+        return self._ledger.take()
+
+    def reinstate(self, decisions: Mapping[str, Decision]) -> Changes:
+        """Put back what these tracks were before a correction."""
+        self.steps += 1
+        for track, decision in decisions.items():
+            self._ledger.overrule(self.gallery.sightings[track], decision)
+        return self._ledger.take()
+
+    def _described(self, tracks: Sequence[str]) -> list[Sighting]:
+        if not tracks or not all(track in self.gallery.sightings for track in tracks):
+            raise CorrectionError(
+                "that track's description has expired or been erased, so it can no longer be corrected"
+            )
+        return [self.gallery.sightings[track] for track in tracks]
+
+    def _views_of(self, person: int) -> list[Sighting]:
+        if person not in self.gallery.people:
+            raise CorrectionError(f"no description of person {person} is stored")
+        return self.gallery.people[person]
+
+    def _unite(self, joining: list[Sighting], person: int) -> None:
+        """It outweighs any earlier word that they are apart."""
+        for sighting in joining:
+            if sighting.person != person:
+                self._ledger.move(sighting, person)
+        views = list(self.gallery.people.get(person, ()))
+        together = {view.id for view in views}
+        for view in (view for view in views if not together.isdisjoint(view.decision.apart)):
+            apart = tuple(track for track in view.decision.apart if track not in together)
+            self._ledger.overrule(view, replace(view.decision, apart=apart))
+
+    def _confirm(self, sighting: Sighting, chance: Chance | None) -> None:
+        evidence = {"verdict": "match", **chance._asdict()} if chance else {}
+        self._ledger.overrule(sighting, replace(sighting.decision, confirmed=True, **evidence))
 
     def has_timers(self, now: float) -> bool:
         """Whether `advance` may have something to do."""

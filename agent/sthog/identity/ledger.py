@@ -104,6 +104,14 @@ class Ledger:
         apart = (*sighting.decision.apart, *(other.id for other in others))
         self._decide(sighting, replace(sighting.decision, apart=apart))
 
+    def overrule(self, sighting: Sighting, decision: Decision) -> None:
+        """An operator's decision takes the place of the track's own."""
+        was = sighting.person
+        self._decide(sighting, decision)
+        if decision.person != was:
+            self._changes.outcomes.append(Moved(sighting, decision.person, was))
+            self.record_walk(sighting, None)
+
     def record_walk(self, sighting: Sighting, walk: Transit | None) -> None:
         """Learn the walk that led to the track, or with None unlearn it."""
         self._record_transit(f"{sighting.id}/walk", walk)

@@ -65,7 +65,7 @@ class Resolver:
 
     def consider(self, sighting: Sighting, now: float) -> list[Sighting]:
         """Decide a track, or go over its decision again. Returns the sightings that resemble it, likest first."""
-        if sighting.decision.apart:  # an operator has spoken
+        if sighting.decision.is_operators:
             return []
         candidates, alike = self._finder.candidates(sighting, now)
         if self._merge(sighting, candidates, now):
@@ -89,7 +89,7 @@ class Resolver:
         waiting = self._gallery.undecided_beside(sighting) if wanted else []
         group = [sighting]
         for other in (*holders, *waiting):
-            if len(group) < MOST_TRACKS and other not in group and not other.decision.apart:
+            if len(group) < MOST_TRACKS and other not in group and not other.decision.is_operators:
                 group += [other] if all(are_two(other, member, now) for member in group) else []
         return group[1:]
 

@@ -32,6 +32,11 @@ class Decision(Struct, frozen=True):
     probability: float = 0
     cues: dict[str, float] = {}  # each cue's log odds for the match
     apart: tuple[str, ...] = ()  # the tracks that an operator says are someone else
+    confirmed: bool = False  # an operator says that it is this person's
+
+    @property
+    def is_operators(self) -> bool:
+        return self.confirmed or bool(self.apart)
 
 
 UNDECIDED = Decision()

@@ -23,7 +23,7 @@ from sthog.matcher.records import Record, decode_record
 from sthog.store.erasure import forget, is_erased
 from sthog.store.merges import Lead, Merge
 from sthog.store.site import Store
-from sthog.store.visits import Track, tracks_of_visit
+from sthog.store.visits import Track
 from sthog.wire.replies import boot_text
 
 log = logging.getLogger(__name__)
@@ -106,7 +106,8 @@ class Matcher:
         self._epoch, self._revision = epoch, revision
 
     @contextlib.contextmanager
-    def _transaction(self, now: float, skew: float) -> Iterator[None]:
+    def transaction(self, now: float, skew: float) -> Iterator[None]:
+        """Within it, memory is in step with the store, and `commit` may be called."""
         if self.store.database.shared or self._epoch == STALE:
             self.catch_up()
         steps, late_packets = None, self.late_packets
@@ -131,11 +132,11 @@ class Matcher:
         refusals: list[str | None] = [None] * len(arrivals)
         while True:
             try:
-                with self._transaction(max([settled, *(max(each.time, each.received) for each in arrivals)]), skew):
+                with self.transaction(max([settled, *(max(each.time, each.received) for each in arrivals)]), skew):
                     for key, offset in offsets.items():
                         self.store.put("boot", key, self.store.site.time, offset)
                     self._take_all(arrivals, refusals, settled)
-                    self._commit(self.identifier.advance(settled))
+                    self.commit(self.identifier.advance(settled))
             except UndecidableError as error:
                 log.exception("deciding a packet from %r has failed", arrivals[error.place].camera)
                 refusals[error.place] = f"it could not be decided: {type(error.__cause__).__name__}"
@@ -146,7 +147,7 @@ class Matcher:
         known = self.store.known_packets([(arrival.boot, arrival.sequence) for arrival in arrivals])
         for place, arrival in enumerate(arrivals):
             if not refusals[place] and (arrival.boot, arrival.sequence) not in known:
-                self._commit(self.identifier.advance(arrival.time))
+                self.commit(self.identifier.advance(arrival.time))
                 try:
                     refusals[place] = self._take(arrival, settled)
                 except MemoryError:  # no fault of the packet's, which must not be lost for it
@@ -179,16 +180,8 @@ class Matcher:
         if not outdated and not is_erased(self._forgotten, track, arrival.camera, sighting.start):
             late = arrival.time < self._decided - OUT_OF_ORDER_S or arrival.received - arrival.time > SLOW_S
             self.late_packets, self._decided = self.late_packets + late, now
-            self._commit(self.identifier.observe(sighting, now, late=late), late=late)
+            self.commit(self.identifier.observe(sighting, now, late=late), late=late)
         return None
-
-    def split(self, track: str, now: float, skew: float, *, whole_visit: bool = False) -> int:
-        """An operator says that a track, or its whole visit, is someone else. Returns the new number."""
-        with self._transaction(now, skew):
-            tracks = tracks_of_visit(self.store.database, track) if whole_visit else [track]
-            changes = self.identifier.split(tracks, self.store.site.time)
-            self._commit(changes)
-        return changes.sightings[track].person or 0
 
     def forget(self, person: int) -> int:
         """Erase a person, with the undecided tracks that were probably theirs. Returns how many tracks that was."""
@@ -205,7 +198,7 @@ class Matcher:
 
         return forget(self.store, person, probably_of=probably_of)
 
-    def _commit(self, changes: Changes, *, late: bool = False) -> None:
+    def commit(self, changes: Changes, *, late: bool = False) -> None:
         """Add the changes and their events to the open transaction."""
         store, skew = self.store, self.store.site.skew
         for outcome in changes.outcomes:

@@ -32,6 +32,7 @@ class Record(Struct, frozen=True):
     events: int
     standing_event: str | None
     heard: float = 0
+    confirmed: bool = False
 
     @classmethod
     def of(cls, sighting: Sighting, announced: Announced) -> Self:
@@ -54,7 +55,7 @@ class Record(Struct, frozen=True):
             offset=self.offset,
             sequence=self.sequence,
             heard=self.heard,
-            decision=Decision(self.person, self.verdict, self.probability, self.cues, self.apart),
+            decision=Decision(self.person, self.verdict, self.probability, self.cues, self.apart, self.confirmed),
             stage=self.stage,
         )
 

@@ -6,6 +6,7 @@ import msgspec
 from msgspec import UNSET, Struct
 
 from sthog.errors import UserError
+from sthog.store.corrections import erase_corrections
 from sthog.store.merges import Lead, leads, same_person, successors
 from sthog.store.site import Store
 from sthog.store.visits import delete_tracks
@@ -79,6 +80,7 @@ def _erase_person(store: Store, person: int, probably_of: Probably) -> set[str]:
     for track in tracks:
         delete_tracks(store.database, "track = ?", track)
     _erase_tracks(store, tracks)
+    erase_corrections(store, tracks, numbers)
     return tracks
 
 
@@ -93,6 +95,7 @@ def _erase_camera(store: Store, camera: str | None) -> set[str]:
         raise UserError(f"the store holds nothing of a camera named {camera!r}")
     database.run(f"DELETE FROM events WHERE {condition}", *values)
     _erase_tracks(store, tracks)
+    erase_corrections(store, tracks)
     if camera:
         _drop_mentions(store, camera)
         for dropped, lead in leads(database).items():

@@ -21,7 +21,7 @@ from sthog.store.unsent import Unsent
 from sthog.store.visits import Track, delete_tracks, put_tracks
 from sthog.wire.events import Event
 
-Kind = Literal["sighting", "transit", "boot", "forgotten", "merge", "setting"]
+Kind = Literal["sighting", "transit", "boot", "forgotten", "merge", "correction", "piece", "setting"]
 ID_MARGIN_S = 86400  # packet ids outlive their descriptions, so that no resend is taken for news
 
 
@@ -181,7 +181,7 @@ class Store:
             ("records", "kind = 'forgotten' AND time < ?", descriptions_before - ID_MARGIN_S),
             ("records", "kind = 'boot' AND time < ?", descriptions_before - ID_MARGIN_S),
             ("records", "kind = 'transit' AND LENGTH(body) = 1 AND time < ?", descriptions_before),  # unlearned
-            ("records", "kind = 'merge' AND time < ?", events_before),
+            ("records", "kind IN ('merge', 'correction') AND time < ?", events_before),
             ("packets", "time < ?", descriptions_before - ID_MARGIN_S),
             ("events", "time < ?", events_before),
             ("tracks", "time < ?", events_before),

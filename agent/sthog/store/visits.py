@@ -106,6 +106,14 @@ def _rebuild_for(database: Database, changed: Iterable[Row]) -> None:
         rebuild(database, person, since)
 
 
+def stored_track(database: Database, track: str) -> Track | None:
+    return next(map(Track._make, database.run("SELECT * FROM tracks WHERE track = ?", track)), None)
+
+
+def tracks_of_person(database: Database, person: int) -> list[Track]:
+    return list(map(Track._make, database.run("SELECT * FROM tracks WHERE person = ? ORDER BY start, track", person)))
+
+
 def tracks_of_visit(database: Database, track: str) -> list[str]:
     """All tracks of the visit that holds this one, or else just itself."""
     sql = (

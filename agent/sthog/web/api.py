@@ -8,6 +8,7 @@ from fastapi import APIRouter, HTTPException, Path, Query, Response
 from fastapi.responses import StreamingResponse
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, generate_latest
 
+from sthog.matcher.corrections import Corrections
 from sthog.matcher.daemon import MatcherService
 from sthog.store.history import END, History, Person, Traffic, Visit
 from sthog.web.metrics import SiteMetrics
@@ -39,6 +40,9 @@ class Numbered:
 def routes(service: MatcherService, history: History, web: Web) -> APIRouter:
     api, registry = APIRouter(), CollectorRegistry()
     registry.register(SiteMetrics(service))
+
+    def corrections() -> Corrections:
+        return Corrections(service.matcher, service.now(), service.skew())
 
     @api.get("/api/site")
     def site() -> dict[str, Any]:
@@ -86,13 +90,12 @@ def routes(service: MatcherService, history: History, web: Web) -> APIRouter:
     @api.post("/api/tracks/{track}/wrong")
     def wrong(track: TrackId) -> dict[str, int]:
         """Say that a match is wrong: the track becomes someone new. Needs the header `X-Sthog: 1`."""
-        return {"person": service.ask(lambda: service.matcher.split(track, service.now(), service.skew()))}
+        return {"person": service.ask(lambda: corrections().split(track, whole_visit=False)).person}
 
     @api.post("/api/visits/{track}/wrong")
     def wrong_visit(track: TrackId) -> dict[str, int]:
         """The same for every track of the visit that holds this one."""
-        split = service.matcher.split
-        return {"person": service.ask(lambda: split(track, service.now(), service.skew(), whole_visit=True))}
+        return {"person": service.ask(lambda: corrections().split(track)).person}
 
     @api.get("/api/links")
     def links() -> list[Traffic]:

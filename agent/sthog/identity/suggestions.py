@@ -1,0 +1,61 @@
+"""Which other visits may be a person's: a question for someone who will look at them, so nothing is ruled out."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from sthog.identity.candidates import Candidate, CandidateFinder, are_two
+from sthog.identity.gallery import Gallery
+from sthog.identity.scoring import by_cue
+from sthog.identity.sighting import Sighting
+from sthog.identity.topology import Topology
+
+AT_ONCE_LOG_ODDS = 6.0  # against, if the person is elsewhere in the picture: that track may be the wrong one
+MOST_LOG_ODDS = 30.0
+
+
+class Chance(NamedTuple):
+    """That a visit is a person's."""
+
+    probability: float
+    cues: dict[str, float]
+
+
+class Suggester:
+    """Weighs visits against a person. It changes no decision."""
+
+    def __init__(self, gallery: Gallery, topology: Topology) -> None:
+        self._gallery, self._finder = gallery, CandidateFinder(gallery, topology)
+
+    def chance(self, visit: Sequence[Sighting], person: int) -> Chance:
+        """The visit may have been given to the wrong number, or its whole number may be this person too."""
+        if not (theirs := self._weigh(visit, person)):
+            return Chance(0, {})
+        own = visit[0].person
+        rival = self._weigh(visit, own) if own and own != person else None
+        alone = _probability(theirs.log_odds - np.logaddexp(0, rival.log_odds if rival else -math.inf))
+        together = 0.0
+        if rival:
+            one = self._finder.evidence_of_one(person, rival.person, 0)
+            together = _probability(one - math.log(len(self._gallery.people)))
+        return Chance(together + (1 - together) * alone, by_cue(theirs.shares))
+
+    def _weigh(self, visit: Sequence[Sighting], person: int) -> Candidate | None:
+        gallery, scorer = self._gallery, self._gallery.scorer
+        probe = max(visit, key=lambda view: view.end - view.start)
+        if not (views := [view for view in gallery.around(person, probe) if view not in visit]):
+            return None
+        shares = scorer.evidence(scorer.portrait(visit), [scorer.portrait(views)])[0]
+        gallery.used([*visit, *views])
+        looks, holders = float(np.nansum(shares)), [view for view in views if are_two(view, probe, 0)]
+        candidate = Candidate(person, [view for view in views if view not in holders], holders, looks, looks, shares)
+        if candidate.views:
+            self._finder.add_context(candidate, probe, 0)
+        candidate.log_odds -= AT_ONCE_LOG_ODDS * bool(holders)
+        return candidate
+
+
+def _probability(log_odds: float) -> float:
+    return 1 / (1 + math.exp(-min(max(log_odds, -MOST_LOG_ODDS), MOST_LOG_ODDS)))
