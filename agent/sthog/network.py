@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 from pathlib import Path
 
 import numpy as np
@@ -22,7 +23,7 @@ class Network:
         options.log_severity_level = 4
         try:
             with path.open("rb") as file:
-                self.digest = hashlib.file_digest(file, "sha256").hexdigest()
+                digest = hashlib.file_digest(file, "sha256").hexdigest()
             self._session = onnxruntime.InferenceSession(str(path), options, providers=["CPUExecutionProvider"])
         except OSError as error:
             raise UserError(f"cannot read the model {path}: {error.strerror}") from None
@@ -31,8 +32,10 @@ class Network:
         inputs = self._session.get_inputs()
         if len(inputs) != 1 or len(inputs[0].shape) != 4 or inputs[0].type != "tensor(float)":
             raise UserError(f"{path} must take one float32 input of batch x channels x height x width")
-        self.path = path
-        self.kind: str = self._session.get_modelmeta().custom_metadata_map.get("sthog", "")
+        self.path, notes = path, self._session.get_modelmeta().custom_metadata_map
+        self.kind: str = notes.get("sthog", "")
+        # A converted model goes by the weights that it was made from.
+        self.digest: str = notes["digest"] if re.fullmatch("[0-9a-f]{64}", notes.get("digest", "")) else digest
         self.shape = [side if isinstance(side, int) else 0 for side in inputs[0].shape]  # 0 where any will do
         self._input = inputs[0].name
 

@@ -75,7 +75,7 @@ def fit(
     model.eval()
 
 
-def export(model: torch.nn.Module, example: torch.Tensor, free_axes: dict[int, str], kind: str, path: Path) -> None:
+def export(model: torch.nn.Module, example: torch.Tensor, free_axes: dict[int, str], path: Path, **notes: str) -> None:
     """Write `model` with its weights in half precision; onnxruntime widens them once, on loading."""
     names = {"input_names": ["pictures"], "output_names": ["output"], "dynamic_axes": {"pictures": free_axes}}
     torch.onnx.export(model, (example.contiguous(),), path, opset_version=17, dynamo=False, **names)
@@ -86,7 +86,7 @@ def export(model: torch.nn.Module, example: torch.Tensor, free_axes: dict[int, s
             name, half = weights.name, f"{weights.name}.half"
             weights.CopyFrom(onnx.numpy_helper.from_array(values.astype(np.float16), half))
             proto.graph.node.insert(0, onnx.helper.make_node("Cast", [half], [name], to=onnx.TensorProto.FLOAT))
-    onnx.helper.set_model_props(proto, {"sthog": kind})
+    onnx.helper.set_model_props(proto, notes)
     onnx.save(proto, path)
 
 

@@ -146,7 +146,7 @@ def main() -> None:
         return detection_loss(model.rows(features), batch) + MEMORY_WEIGHT * drift / len(STRIDES)
 
     def save() -> str:
-        export(model, blocks_of(held_out[:1]), {2: "rows", 3: "columns"}, "detector yuv blocks", args.out)
+        export(model, blocks_of(held_out[:1]), {2: "rows", 3: "columns"}, args.out, sthog="detector yuv blocks")
         return f"held-out average precision {average_precision(model, held_out):.1f}"
 
     fit(model, loss, save, steps=args.steps, rate=1.5e-3, checkpoint=args.work / "detector.pt")

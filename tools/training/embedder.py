@@ -11,10 +11,9 @@ from torch.nn.functional import normalize
 from tqdm import trange
 
 from .common import IMAGENET_MEAN, IMAGENET_SPREAD, Picture, damage, export, fit, pictures_in
-from .intel import IntelNetwork
+from .intel import HEIGHT, IntelNetwork
 from .photos import Photo, area, shared_area
 
-TEACHER_HEIGHT = 256
 BATCH = 16
 PHOTO_SHARE = 0.35  # of the views; the photos' people are few, but far more varied than one campus
 
@@ -92,7 +91,7 @@ def teach(args: argparse.Namespace) -> tuple[list[Picture], torch.Tensor]:
         photo = rng.random() < PHOTO_SHARE
         crop = varied[rng.integers(len(varied))] if photo else cv2.imread(str(paths[order[number % len(order)]]))
         views.append(restyle(reframe(crop, rng, 0.2), rng))
-        planes = cv2.resize(views[-1], (TEACHER_HEIGHT // 2, TEACHER_HEIGHT)).transpose(2, 0, 1)
+        planes = cv2.resize(views[-1], (HEIGHT // 2, HEIGHT)).transpose(2, 0, 1)
         vectors.append(teacher(planes[None].astype(np.float32))[0].ravel().copy())
     return views, normalize(torch.from_numpy(np.stack(vectors)))
 
@@ -156,7 +155,7 @@ def main() -> None:
         return f"rank-1 {100 * (place == 1).float().mean():.1f}, mAP {100 * (1 / place).mean():.1f}"
 
     def save() -> str:
-        export(model, standardise(views[:1], args.height), {}, "embedder", args.out)
+        export(model, standardise(views[:1], args.height), {}, args.out, sthog="embedder")
         greyed, halved = [grey(c, np.ones(3) / 3) for c in checks[0]], [c[: len(c) * 6 // 10] for c in checks[0]]
         return f"other source: {rank(checks[0])}; grey: {rank(greyed)}; upper body: {rank(halved)}"
 

@@ -12,6 +12,7 @@ from torch.nn import functional
 from .common import Scaled
 
 TYPES = {"f16": np.float16, "f32": np.float32, "i32": np.int32, "i64": np.int64}
+HEIGHT = 256  # of the crops that the originals take
 REDUCTION = 16  # of the crop's sides, at the last convolution
 
 
@@ -44,12 +45,12 @@ def _apply(kind: str, settings: dict[str, str], x: torch.Tensor, other: torch.Te
         case "ReduceMean":
             return functional.adaptive_avg_pool2d(x, 1)
         case "MVN":
-            return functional.instance_norm(x)
+            return functional.instance_norm(x) if x.shape[-1] > 1 else 0 * x  # one value is its own mean
     raise ValueError(f"a layer of kind {kind} is not understood")
 
 
 class IntelNetwork(nn.Module):
-    """Takes RGB on ImageNet's scale, in crops of `height` x `height` / 2. The originals take 256 x 128."""
+    """Takes RGB on ImageNet's scale, in crops of `height` x `height` / 2."""
 
     def __init__(self, xml: Path, height: int) -> None:
         super().__init__()
@@ -81,9 +82,9 @@ class IntelNetwork(nn.Module):
     def _adopt(self, name: str, values: torch.Tensor, kind: str, height: int) -> None:
         if kind == "GroupConvolution":
             values = values[:, 0]
-        if values.shape[-2:] == (256 // REDUCTION, 128 // REDUCTION):  # the kernel that spans the whole crop
+        if values.shape[-2:] == (HEIGHT // REDUCTION, HEIGHT // 2 // REDUCTION):  # the kernel that spans the whole crop
             size = (height // REDUCTION, height // 2 // REDUCTION)
-            values = functional.interpolate(values, size, mode="bilinear", antialias=True) * (256 / height) ** 2
+            values = functional.interpolate(values, size, mode="bilinear", antialias=True) * (HEIGHT / height) ** 2
         if kind.endswith(("Convolution", "MatMul")):
             self.kernels[name] = Scaled(values)
         else:
