@@ -111,7 +111,9 @@ def test_colours_are_read_by_the_matrix_that_the_video_names(tmp_path, matrix, l
     subprocess.run(
         [program("ffmpeg"), "-v", "error", "-i", tmp_path / "flat.png", *flags, tmp_path / "a.mkv"], check=True
     )
-    assert Recording(tmp_path / "a.mkv", View()).first.bgr((0, 0, 64, 64), (2, 2))[0, 0] == pytest.approx(colour, abs=3)
+    assert Recording(tmp_path / "a.mkv", View()).first.bgr((0, 0, 64, 64), (2, 2))[0, 0].tolist() == pytest.approx(
+        colour, abs=3
+    )
 
 
 def test_a_lying_picture_with_wide_pixels_is_stretched_the_right_way(clips, tmp_path):

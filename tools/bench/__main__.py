@@ -6,16 +6,19 @@ from pathlib import Path
 
 os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OPENCV_FOR_THREADS_NUM"] = "1"
 
-from tools.bench import agent_speed, commands, delay, matcher_speed
+from tools.bench import agent_speed, commands, delay, matcher_speed, network_camera
 
 BENCHMARKS = {
-    work.__name__: work for module in (agent_speed, delay, matcher_speed, commands) for work in module.BENCHMARKS
+    work.__name__: work
+    for module in (agent_speed, network_camera, delay, matcher_speed, commands)
+    for work in module.BENCHMARKS
 }
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=BENCHMARKS, default=list(BENCHMARKS))
     parser.add_argument("--peer", metavar="COMMAND", help="another system that takes `run CAMERA=FILE --tracks DIR`")
+    parser.add_argument("--before", metavar="COMMAND", help="an earlier release's `sthog`, to compare with")
     parser.add_argument("--embedder", type=Path, metavar="ONNX", help="another embedder to time, such as OSNet")
     args = parser.parse_args()
     for name in args.only:

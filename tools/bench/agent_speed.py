@@ -20,14 +20,14 @@ from sthog.histograms import sthog as fixed_sthog
 from sthog.tracking.detector import load_detector
 from sthog.video.recording import Recording
 from sthog.video.view import View
-from sthog.wire.link import Link, Message
 from sthog.wire.packet import Sighted, encode_body, seal
 from tools.float_sthog import float_sthog
 from tools.footage import data
-from tools.servers import Mediamtx, Mosquitto, program, sthog, until
+from tools.servers import Mosquitto, program
 
 OURS = [sys.executable, "-m", "sthog"]
 VIEW, FRAMES = "scenes/pets-two-views/view1.mp4", 795
+TERRACE = "scenes/terrace/c0.mp4"
 
 
 def best_of(work, number: int) -> float:
@@ -70,7 +70,7 @@ def one_crop(args) -> Iterator[tuple[str, object]]:
 
 def packets(_args) -> Iterator[tuple[str, object]]:
     detector, describer = load_detector(), Describer()
-    for name, pattern in (("PETS", "scenes/*/*.mp4"), ("KTH", "rank/kth/*/*.mp4")):
+    for name, pattern in (("the scenes", "scenes/*/*.mp4"), ("KTH", "rank/kth/*/*.mp4")):
         tracks = collections.defaultdict(list)
         for video in data().glob(pattern):
             agent = Agent(detector, describer)
@@ -93,15 +93,16 @@ def added_ms(system: list[str], folder: str) -> float:
 def frame_cost(args) -> Iterator[tuple[str, object]]:
     """Raw frames, once and three times over, so that the difference leaves start-up out. The median of three."""
     still = "select=eq(n\\,0),crop=768:250:0:326,scale=768:576,loop=794:1,setpts=N/7/TB,noise=alls=6:allf=t"
-    systems = {"sthog": OURS} | ({"peer": shlex.split(args.peer)} if args.peer else {})
-    for scene, filters in (("busy scene", "null"), ("empty scene", still)):
+    others = {name: shlex.split(command) for name in ("peer", "before") if (command := getattr(args, name))}
+    systems, terrace = {"sthog": OURS} | others, f"trim=start_frame=1500:end_frame={1500 + FRAMES},setpts=PTS-STARTPTS"
+    for scene, video, filters in (("PETS", VIEW, "null"), ("the terrace", TERRACE, terrace), ("nobody", VIEW, still)):
         with tempfile.TemporaryDirectory() as scratch:
-            ffmpeg("-i", data() / VIEW, "-vf", filters, f"{scratch}/1.y4m")
+            ffmpeg("-i", data() / video, "-vf", filters, f"{scratch}/1.y4m")
             ffmpeg("-stream_loop", 2, "-i", f"{scratch}/1.y4m", f"{scratch}/3.y4m")
             trials = [{name: added_ms(system, scratch) for name, system in systems.items()} for _ in range(3)]
             costs = {name: float(np.median([trial[name] for trial in trials])) for name in systems}
-        ratio = f", 1/{costs['peer'] / costs['sthog']:.1f} of the peer's" if args.peer else ""
-        yield f"a frame of the {scene}", ", ".join(f"{name} {cost:.2f} ms" for name, cost in costs.items()) + ratio
+        for name, cost in costs.items():
+            yield f"a frame of {scene}: {name}", f"{cost:.2f} ms, {cost / costs['sthog']:.2f} times sthog's"
 
 
 def large_frames(_args) -> Iterator[tuple[str, object]]:
@@ -119,9 +120,8 @@ def large_frames(_args) -> Iterator[tuple[str, object]]:
             )
 
 
-def daemon(_args) -> Iterator[tuple[str, object]]:
-    """`sthog agent` as it runs in the field: on RTSP, with H.264 decoding."""
-    with tempfile.TemporaryDirectory() as scratch, Mosquitto(Path(scratch)) as broker, Mediamtx(Path(scratch)) as rtsp:
+def start_up(_args) -> Iterator[tuple[str, object]]:
+    with tempfile.TemporaryDirectory() as scratch, Mosquitto(Path(scratch)) as broker:
         flags = ["--camera", "door", "--broker", broker.url, "--state", scratch, "--source"]
         starts = []
         for _ in range(3):
@@ -136,25 +136,6 @@ def daemon(_args) -> Iterator[tuple[str, object]]:
             )
             starts.append(time.monotonic() - began)
         yield "agent, start to first frame", f"{sorted(starts)[1]:.2f} s"
-        with sthog("matcher", "--broker", broker.url, "--store", f"{scratch}/site.db"):
-            for size, rate in (("768x576", "1500k"), ("1920x1080", "4M")):
-                video = Path(scratch, f"{size}.mp4")
-                coding = f"-vf setpts=0.7*PTS -r 10 -preset veryfast -bf 0 -g 20 -s {size} -b:v {rate}"
-                ffmpeg("-t", 40, "-i", data() / VIEW, *coding.split(), video)
-                source = rtsp.url.replace("//", "//viewer:plain@")
-                with (
-                    rtsp.publisher(video),
-                    Link(broker.broker, ["sthog/site/events/+"]) as link,
-                    sthog("agent", *flags, source) as agent,
-                ):
-                    until(lambda: any(isinstance(news, Message) for news in link.news(0.1)), 60)
-                    before = agent.processor_s
-                    time.sleep(20)
-                    load, peak = (agent.processor_s - before) / 20, agent.peak_mb
-                yield (
-                    f"agent on RTSP, {size} at 10 fps",
-                    f"{load:.1%} of a core, {1 / load:.0f} cameras a core, peak {peak:.0f} MB",
-                )
 
 
-BENCHMARKS = [one_descriptor, one_crop, packets, frame_cost, large_frames, daemon]
+BENCHMARKS = [one_descriptor, one_crop, packets, frame_cost, large_frames, start_up]
