@@ -1,4 +1,6 @@
+import errno
 import os
+from pathlib import Path
 
 import pytest
 
@@ -110,7 +112,7 @@ def test_a_full_disk_keeps_the_packet_in_memory_and_says_so(tmp_path, clock):
     (tmp_path / "0000000000000001-0000000001.packet").symlink_to("/dev/full")
     clock.now += 2
     outbox.tend()
-    assert "No space left" in outbox.problem
+    assert "No space left" in outbox.problems[0]
     assert sent(outbox) == [(1, b"a")]
 
 
@@ -118,3 +120,56 @@ def test_two_agents_cannot_share_a_folder(tmp_path):
     Outbox(tmp_path)
     with pytest.raises(UserError, match="another agent"):
         Outbox(tmp_path)
+
+
+def test_a_file_with_a_spoiled_first_byte_is_set_aside_reported_and_erased_in_time(tmp_path, clock):
+    outbox = Outbox(tmp_path, clock=clock)
+    for sequence in (1, 2):
+        outbox.put(1, sequence, 0, b"content")
+    outbox.close()
+    first = min(tmp_path.iterdir())
+    first.write_bytes(b"\xfe" + first.read_bytes()[1:])
+    reopened = Outbox(tmp_path, retention_s=60, clock=clock)
+    reopened.tend()
+    assert (sent(reopened), first.exists()) == ([(2, b"content")], True)
+    assert first.name in reopened.problems[0]
+    clock.now += 61
+    reopened.tend()
+    assert (reopened.problems, list(tmp_path.iterdir())) == ([], [])
+
+
+def turn_read_only(patch):
+    """As Linux does it: even deleting a file that is not there fails."""
+
+    def refuse(*_, **__):
+        raise OSError(errno.EROFS, os.strerror(errno.EROFS))
+
+    patch.setattr(Path, "unlink", refuse)
+    patch.setattr(os, "mkdir", refuse)
+    patch.setattr(module, "open", refuse, raising=False)
+
+
+def test_on_a_card_that_turns_read_only_it_goes_on_in_memory_and_erases_once_it_can(tmp_path, clock, monkeypatch):
+    outbox = Outbox(tmp_path, clock=clock)
+    outbox.put(1, 1, 0, b"a")
+    outbox.tend(spill_after=0)
+    with monkeypatch.context() as patch:
+        turn_read_only(patch)
+        outbox.put(1, 2, 0, b"b")
+        outbox.tend(spill_after=0)
+        assert sent(outbox) == [(1, b"a"), (2, b"b")]
+        assert outbox.remove((1, 1)) and outbox.remove((1, 2))
+        outbox.tend()
+        assert "Read-only" in outbox.problems[0]
+    outbox.tend()
+    assert (outbox.problems, list(tmp_path.iterdir())) == ([], [])
+
+
+def test_it_starts_on_a_read_only_card(tmp_path, clock, monkeypatch):
+    (tmp_path / "torn.packet").touch()
+    turn_read_only(monkeypatch)
+    for folder in (tmp_path, tmp_path / "new"):
+        outbox = Outbox(folder, clock=clock)
+        outbox.put(1, 1, 0, b"a")
+        outbox.tend(spill_after=0)
+        assert (sent(outbox), "in memory" in outbox.problems[0]) == ([(1, b"a")], True)

@@ -1,3 +1,4 @@
+import re
 import tracemalloc
 
 import pytest
@@ -5,7 +6,7 @@ import pytest
 from sthog.errors import UserError
 from sthog.local.labels import is_scene, person_of, read_mot, read_scene
 
-ROWS = [[1, 7, 10.5, 20, 30, 80], [2, 7, 12, 20, 30, 80]]
+ROWS = [[1, 7, 10.5, 20, 30, 80, 1], [2, 7, 12, 20, 30, 80, 1]]
 
 
 @pytest.mark.parametrize(
@@ -25,7 +26,9 @@ ROWS = [[1, 7, 10.5, 20, 30, 80], [2, 7, 12, 20, 30, 80]]
 )
 def test_files_as_people_save_them_read_alike(tmp_path, text):
     (tmp_path / "door.txt").write_bytes(text.encode())
-    assert read_mot(tmp_path / "door.txt").tolist() == ROWS
+    rows = read_mot(tmp_path / "door.txt").tolist()
+    assert rows[:2] == ROWS
+    assert [row[6] for row in rows[2:]] == [0] * len(re.findall(r"^[34][,;]7", text, re.MULTILINE))
 
 
 @pytest.mark.parametrize(

@@ -108,7 +108,7 @@ def _take(frame: Frame, agent: Agent, vitals: Vitals, observe: Observer) -> list
     began = time.perf_counter()
     reports = agent.feed(frame)
     observe(frame)
-    vitals.frame_done(frame.time, time.perf_counter() - began)
+    vitals.frame_done(frame, time.perf_counter() - began)
     return reports
 
 

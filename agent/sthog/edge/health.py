@@ -6,8 +6,10 @@ from pathlib import Path
 import msgspec
 
 from sthog.edge.agent import Agent
+from sthog.edge.lens import LensWatch
 from sthog.edge.uplink import Uplink
 from sthog.service import Every, boot_time
+from sthog.video.frame import Frame
 from sthog.video.live import LiveSource
 from sthog.wire.certificates import expiry_problems
 from sthog.wire.replies import HEALTH_S, CameraHealth
@@ -25,10 +27,13 @@ class Vitals:
         self._days = uplink.link.broker.certificate_days(time.time())
         self._check, self._repeat, self._daily = Every(0.5), Every(HEALTH_S), Every(3600)
         self._said: object = None
+        self._lens = LensWatch()
         self._dropped, self._dropped_at = 0, float("-inf")
 
-    def frame_done(self, frame_time: float, took: float) -> None:
-        step, self._previous = frame_time - self._previous, frame_time
+    def frame_done(self, frame: Frame, took: float) -> None:
+        if self._source:
+            self._lens.observe(frame)
+        step, self._previous = frame.time - self._previous, frame.time
         if 0 < step < 3:
             self.step += (step - self.step) * (0.1 if self.step else 1)
         if self._source and self.step:  # detection is shed first, since the cues need every frame
@@ -62,7 +67,8 @@ class Vitals:
             self._agent.pipeline.thinning > 1.2 and "the box is too slow: detection is thinned out",
             outbox.oldest_wait() > 10 and "the matcher is not acknowledging packets",
             boot_time() - self._dropped_at < 600 and "packets were dropped or refused in the last 10 minutes",
-            outbox.problem,
+            self._lens.problem,
+            *outbox.problems,
             uplink.last_ping and uplink.last_ping.problem,
             *expiry_problems(days),
         ]
