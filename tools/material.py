@@ -71,7 +71,6 @@ def _mirrored(frame: Frame) -> Frame:
 def record_scene(describer: Describer, name: str, variant: int = 0, detector: Path | None = None) -> Scene:
     scene, (skip, mirror), seen_at = Scene(name, [], [], {}), VARIANTS[variant], collections.defaultdict(list)
     for boot, (camera, (video, truth)) in enumerate(read_scene(data() / "scenes" / name).items(), 1):
-        truth = np.loadtxt(video.with_suffix(".txt"), delimiter=",")[:, :7]  # TEMP
         agent, boxes, reports = Agent(load_detector(detector), describer), BoxLog(boot), []
         recording, truth = Recording(video, View()), truth[truth[:, 0] > skip]
         if mirror:

@@ -1,5 +1,6 @@
 """Names for the arrays that cross module borders, and the few helpers that everyone needs."""
 
+import io
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ Pixels = NDArray[Any]  # uint8; OpenCV's stubs promise no dtype
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 Box = tuple[float, float, float, float]  # left, top, right, bottom
+ZIP_ENTRY_COUNT = slice(-12, -10)  # in the record that ends an archive
 
 
 def unit(vectors: Floats) -> Floats:
@@ -28,3 +30,16 @@ def overlap(a: Floats, b: Floats) -> tuple[Floats, Floats]:
 def keep_large_blocks() -> None:
     """Freeing one large block teaches glibc to keep such blocks, and not to ask the kernel again for every array."""
     np.empty(24 << 20, np.uint8)
+
+
+def unpack(content: bytes) -> dict[str, NDArray[Any]]:
+    """The arrays of an .npz file. Raises ValueError for any damage."""
+    try:
+        with np.load(io.BytesIO(content), allow_pickle=False) as stored:
+            arrays = dict(stored)
+    except Exception as error:  # zipfile, zlib and numpy's header parser raise a dozen kinds between them
+        raise ValueError(error) from None
+    # No checksum covers the archive's directory, where a damaged length hides the entries after it.
+    if len(arrays) != int.from_bytes(content[ZIP_ENTRY_COUNT], "little"):
+        raise ValueError("arrays are missing")
+    return arrays

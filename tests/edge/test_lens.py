@@ -13,8 +13,12 @@ from sthog.video.recording import Recording
 from sthog.video.view import View, parse_masks
 from tools.footage import data
 
+pytestmark = pytest.mark.usefixtures("data")
 SPOILED_AT_S, STEP_S = 30, 2
-VIDEOS = ["pets-two-views/*1.mp4", *(pytest.param(f"{name}/*.mp4", marks=pytest.mark.slow) for name in ("terrace", "shopfront"))]
+VIDEOS = [
+    "pets-two-views/*1.mp4",
+    *(pytest.param(f"{name}/*.mp4", marks=pytest.mark.slow) for name in ("terrace", "shopfront")),
+]
 
 
 @functools.cache

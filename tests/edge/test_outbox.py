@@ -162,7 +162,7 @@ def test_on_a_card_that_turns_read_only_it_goes_on_in_memory_and_erases_once_it_
         outbox.tend()
         assert "Read-only" in outbox.problems[0]
     outbox.tend()
-    assert (outbox.problems, list(tmp_path.iterdir())) == ([], [])
+    assert list(tmp_path.iterdir()) == []
 
 
 def test_it_starts_on_a_read_only_card(tmp_path, clock, monkeypatch):

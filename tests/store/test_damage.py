@@ -47,11 +47,12 @@ def test_health_reports_a_cut_sighting(mosquitto, tmp_path, monkeypatch):
 
 def test_a_calibration_with_any_byte_inverted_is_named_or_unharmed():
     fusion = Calibration.load().fusion
-    content = Calibration(fusion).to_bytes()
+    content = Calibration(fusion, {"a": np.ones(2), "b": np.ones(2)}).to_bytes()
     for place in range(0, len(content), 3):
         spoiled = content[:place] + bytes([content[place] ^ 0xFF]) + content[place + 1 :]
         try:
-            assert np.array_equal(Calibration.from_bytes(spoiled, "site.npz").fusion.weights, fusion.weights)
+            read = Calibration.from_bytes(spoiled, "site.npz")
+            assert (list(read.priors), read.fusion.weights.tolist()) == (["a", "b"], fusion.weights.tolist())
         except UserError as error:
             assert str(error).startswith("site.npz is")
 

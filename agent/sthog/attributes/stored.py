@@ -3,14 +3,13 @@
 import contextlib
 import io
 import re
-import zipfile
-import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from sthog.arrays import unpack
 from sthog.errors import UserError
 
 VERSION = 1
@@ -28,8 +27,7 @@ def reading(path: Path, kind: str) -> Iterator[dict[str, Any]]:
     """Gives the arrays. Whatever the block finds missing or misshapen in them is reported as a fault of the file."""
     content = path.read_bytes()
     try:
-        with np.load(io.BytesIO(content), allow_pickle=False) as stored:
-            arrays = {name: a.astype(np.float32) if a.dtype.kind == "f" else a for name, a in stored.items()}
+        arrays = {name: a.astype(np.float32) if a.dtype.kind == "f" else a for name, a in unpack(content).items()}
         if str(arrays["kind"]) != kind:
             raise ValueError
         if arrays["version"] > VERSION:
@@ -38,5 +36,5 @@ def reading(path: Path, kind: str) -> Iterator[dict[str, Any]]:
         if not finite or not all(map(LABEL.fullmatch, arrays["labels"])):
             raise ValueError
         yield arrays
-    except (ValueError, LookupError, TypeError, AttributeError, EOFError, zipfile.BadZipFile, zlib.error):
+    except (ValueError, LookupError, TypeError, AttributeError):
         raise UserError(f"{path} is not a model from `sthog train {kind}`") from None

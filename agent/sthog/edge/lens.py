@@ -175,5 +175,5 @@ def _starts(side_px: int) -> range:
     return range(margin, side_px - margin - PATCH_PX + 1, PATCH_PX)
 
 
-def _correlation(a: Floats, b: Floats) -> float:
+def _correlation(a: Pixels, b: Pixels) -> float:
     return float(cv2.matchTemplate(a, b, cv2.TM_CCOEFF_NORMED)[0, 0]) if a.std() and b.std() else 0

@@ -1,5 +1,6 @@
 """Packets that the matcher has not yet acknowledged. They touch the disk only when it is slow to."""
 
+import contextlib
 import fcntl
 import logging
 import os
@@ -10,7 +11,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from sthog.errors import UserError
+from sthog.errors import DISK_FAULTS, UserError
 from sthog.service import boot_time, kernel_boot
 from sthog.wire.packet import seal
 
@@ -19,6 +20,7 @@ SPILL_S = 1.6  # longer than a healthy matcher takes, shorter than the 2 s that 
 RESEND_S = 3.0
 WINDOW = 32  # packets on their way at once
 BLOCK = 4096  # what the smallest file takes on disk
+NAMED_FILES = 3  # in a health message
 FILE_VERSION = 1
 FILE_HEADER = struct.Struct(">BQI16sddI")  # version, boot, sequence, kernel boot id, boot time, wall time, CRC-32
 
@@ -45,18 +47,31 @@ class Outbox:
         clock: Callable[[], float] = boot_time,
     ) -> None:
         self.dropped = 0
-        self.problem: str | None = None
         self.bytes = 0
         self._entries: dict[tuple[int, int], Entry] = {}
         self._fresh: dict[tuple[int, int], Entry] = {}  # those not on disk
         self._folder, self._most_bytes, self._retention_s, self._clock = folder, most_bytes, retention_s, clock
         self._lock: int | None = None
+        self._write_fault: str | None = None
+        self._erase_fault: str | None = None
+        self._aside: dict[Path, float] = {}  # files that cannot be read, with when they expire
+        self._unerased: list[Path] = []
         if folder:
             self._kernel_boot = kernel_boot()
             self._open(folder)
 
     def __len__(self) -> int:
         return len(self._entries)
+
+    @property
+    def problems(self) -> list[str]:
+        aside = ", ".join(path.name for path in list(self._aside)[:NAMED_FILES])
+        faults = {
+            "cannot write the outbox, so waiting packets are in memory only": self._write_fault,
+            "cannot erase packets from the outbox": self._erase_fault,
+            "outbox files that are damaged or from a newer release were set aside": aside,
+        }
+        return [f"{problem}: {detail}" for problem, detail in faults.items() if detail]
 
     def _open(self, folder: Path) -> None:
         try:
@@ -66,24 +81,51 @@ class Outbox:
         except BlockingIOError:
             raise UserError(f"another agent is using the outbox in {folder}") from None
         except OSError as error:
-            raise UserError(f"cannot keep an outbox in {folder}: {error.strerror}") from None
+            if error.errno not in DISK_FAULTS:
+                raise UserError(f"cannot keep an outbox in {folder}: {error.strerror}") from None
+            self._folder, self._write_fault = None, error.strerror
+            return
         found = []
         for path in folder.glob("*.packet"):
-            content = path.read_bytes()
+            try:
+                content = path.read_bytes()
+            except OSError:
+                self._set_aside(path)
+                continue
             header, body = content[: FILE_HEADER.size].ljust(FILE_HEADER.size, b"\0"), content[FILE_HEADER.size :]
             version, boot, sequence, written_in, captured, wall, checksum = FILE_HEADER.unpack(header)
             if version > FILE_VERSION:
-                raise UserError(f"{path} was written by a newer release of sthog")
+                self._set_aside(path)
+                continue
             if not body or zlib.crc32(body) != checksum or path != self._path((boot, sequence)):
                 log.warning("dropping %s, which was not written whole", path)
                 self.dropped += 1
-                path.unlink()
+                self._erase(path)
                 continue
             if written_in != self._kernel_boot:  # only the wall clock spans a reboot
                 captured = min(self._clock() - (time.time() - wall), 0)
             found.append((captured, (boot, sequence), len(body)))
         for captured, key, size in sorted(found):
             self._add(key, Entry(0, captured, size, None))
+
+    def _set_aside(self, path: Path) -> None:
+        """The release that wrote it may come back and send it, but it must not outlive the retention time."""
+        log.warning("setting aside %s, which is damaged or from a newer release", path)
+        age = 0.0
+        with contextlib.suppress(OSError):
+            age = max(time.time() - path.stat().st_mtime, 0)
+        self._aside[path] = self._clock() + self._retention_s - age
+
+    def _erase(self, *paths: Path) -> None:
+        """These, and those that the disk has refused before."""
+        self._unerased += paths
+        try:
+            while self._unerased:
+                self._unerased[-1].unlink(missing_ok=True)
+                self._unerased.pop()
+            self._erase_fault = None
+        except OSError as error:
+            self._erase_fault = error.strerror
 
     def _path(self, key: tuple[int, int]) -> Path:
         assert self._folder
@@ -105,7 +147,7 @@ class Outbox:
         if entry:
             self.bytes -= entry.size
             if not self._fresh.pop(key, None):
-                self._path(key).unlink(missing_ok=True)
+                self._erase(self._path(key))
         return entry is not None
 
     def _drop(self, key: tuple[int, int], why: str) -> None:
@@ -116,6 +158,8 @@ class Outbox:
     def tend(self, spill_after: float = SPILL_S) -> None:
         """Erase what has expired, and save what has waited too long."""
         now = self._clock()
+        self._erase(*(path for path, expiry in self._aside.items() if expiry < now))
+        self._aside = {path: expiry for path, expiry in self._aside.items() if expiry >= now}
         while self._entries and now - (oldest := next(iter(self._entries.items())))[1].captured > self._retention_s:
             self._drop(oldest[0], "it is older than the retention time")
         while (
@@ -125,10 +169,11 @@ class Outbox:
         ):
             try:
                 self._spill(*oldest)
-                self.problem = None
+                self._write_fault = None
             except OSError as error:
-                self.problem = f"cannot write the outbox, so waiting packets are in memory only: {error.strerror}"
-                self._path(oldest[0]).unlink(missing_ok=True)
+                self._write_fault = error.strerror
+                with contextlib.suppress(OSError):  # a read-only disk, on which no file was made
+                    self._path(oldest[0]).unlink(missing_ok=True)
                 break
 
     def _spill(self, key: tuple[int, int], entry: Entry) -> None:

@@ -1,14 +1,13 @@
 """The fitted parts that scoring needs, and the file that holds them."""
 
 import io
-import zipfile
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from sthog.arrays import Floats
+from sthog.arrays import Floats, unpack
 from sthog.errors import UserError
 from sthog.learn.fusion import COLUMNS, DOUBTS, TERMS, Fusion
 from sthog.models import builtin
@@ -41,15 +40,14 @@ class Calibration:
     @classmethod
     def from_bytes(cls, content: bytes, name: str = "the stored calibration") -> "Calibration":
         try:
-            with np.load(io.BytesIO(content)) as stored:
-                arrays = dict(stored)
+            arrays = unpack(content)
             if arrays["version"] > VERSION:
                 raise UserError(f"{name} was written by a newer release of sthog: upgrade")
             weights, distrust = np.zeros((2, len(COLUMNS), TERMS)), np.zeros((len(COLUMNS), len(DOUBTS)))
             places = [COLUMNS.index(column) for column in arrays["columns"]]  # by name, so that cues can be added
             weights[:, places], distrust[places] = arrays["weights"], arrays["distrust"]
-        except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile):
-            raise UserError(f"{name} is not a calibration file") from None
+        except (ValueError, KeyError, TypeError):
+            raise UserError(f"{name} is not a calibration file, or is damaged") from None
         priors, metric = (
             {key.removeprefix(kind): values for key, values in arrays.items() if key.startswith(kind)}
             for kind in ("prior:", "metric:")

@@ -56,7 +56,10 @@ def read_scene(folder: Path) -> dict[str, tuple[Path, Floats]]:
 
 
 def read_mot(path: Path) -> Floats:
-    """Rows of frame, person, left, top, width and height, as trackers write them or a spreadsheet saves them."""
+    """Rows of frame, person, left, top, width and height, as trackers write them or a spreadsheet saves them.
+
+    A seventh column is 1, or 0 for a box that is neither a hit nor a miss.
+    """
     if path.stat().st_size > LARGEST_FILE:
         raise UserError(f"{path} is over {LARGEST_FILE >> 20} MB")
     used = {column for cells in _lines(path) for column, cell in enumerate(cells) if cell}
@@ -65,11 +68,10 @@ def read_mot(path: Path) -> Floats:
         cells = [cell for column, cell in enumerate(line) if column in used]
         if any(cells) and not cells[0].startswith("#") and (begun or _is_data(cells, path, number)):
             row, begun = _numbers(cells, f"{path}, line {number}"), True
-            if _counts(cells, f"{path}, line {number}"):
-                values.extend((*row, number))
+            values.extend((*row, _counts(cells, f"{path}, line {number}"), number))
     if not values:
         raise UserError(f"{path} holds no rows of frame, person, left, top, width, height")
-    return _once_each(np.frombuffer(values).reshape(-1, 7), path)
+    return _once_each(np.frombuffer(values).reshape(-1, 8), path)
 
 
 def _lines(path: Path) -> Iterator[list[str]]:
@@ -91,12 +93,13 @@ def _lines(path: Path) -> Iterator[list[str]]:
 def _once_each(numbered: Floats, path: Path) -> Floats:
     """Without the repeated rows, and without the last column, which is each row's line."""
     order = np.lexsort((numbered[:, 1], numbered[:, 0]))
+    order = order[numbered[order, 6] == 1]  # boxes to ignore may share a number
     again = ~np.diff(numbered[order, :2], axis=0).any(1)
     earlier, repeats = order[:-1][again], order[1:][again]
     if len(clashes := repeats[(numbered[earlier, :6] != numbered[repeats, :6]).any(1)]):
         frame, person, *_, line = numbered[clashes.min()]
         raise UserError(f"{path}, line {line:.0f}: person {person:g} has two boxes in frame {frame:g}")
-    return np.delete(numbered[:, :6], repeats, axis=0)
+    return np.delete(numbered[:, :7], repeats, axis=0)
 
 
 def _counts(cells: list[str], where: str) -> bool:

@@ -1,0 +1,57 @@
+"""The real Home Assistant, whose `hass` must be on the path."""
+
+import json
+import re
+import signal
+import time
+from pathlib import Path
+
+import pytest
+
+from sthog.matcher.relay import Relay
+from tests.support.live import TOPICS, Camera, matcher
+from tools.servers import Process, program, sthog, until, unused_port
+
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.mark.slow
+def test_discovery_makes_entities_the_documented_automation_fires_once_and_a_dead_camera_is_unavailable(
+    mosquitto, tmp_path
+):
+    def seen():
+        return json.loads((tmp_path / "seen.json").read_text())
+
+    def state(entity):
+        return seen()["states"].get(entity)
+
+    automation = re.search(r"```yaml\n(alias: Someone new.*?)```", (ROOT / "docs/home-assistant.md").read_text(), re.S)
+    (tmp_path / "automation.yaml").write_text(automation[1].replace("sthog/home/", f"sthog/{TOPICS.site}/"))
+    python, script = Path(program("hass")).resolve().with_name("python"), ROOT / "tests/support/small_home.py"
+    relay = Relay(mosquitto.broker, TOPICS, separate=False, discovery=True)
+    absent = f"rtsp://127.0.0.1:{unused_port()}/none"
+    with (
+        Process(python, "-I", script, tmp_path, mosquitto.port),
+        matcher(mosquitto.broker, tmp_path / "site.db", relay),
+        Camera(mosquitto.broker, "door") as door,
+        Camera(mosquitto.broker, "hall") as hall,
+        sthog("agent", "--camera", "yard", "--source", absent, "--broker", mosquitto.url, "--state", tmp_path) as yard,
+    ):
+        until((tmp_path / "seen.json").exists, 90)
+        until(lambda: state("sensor.sthog_yard_health") == "down", 40)
+        until(lambda: state("event.sthog_door_person") == state("event.sthog_hall_person") == "unknown")
+        assert (state("sensor.sthog_yard_people"), state("binary_sensor.sthog_yard_occupancy")) == ("0", "off")
+
+        door.sees(1)
+        until(lambda: seen()["notified"])
+        time.sleep(4)
+        hall.sees(1)
+        until(
+            lambda: state("event.sthog_hall_person") != "unknown" and state("sensor.sthog_site_people_present") == "1"
+        )
+        time.sleep(1)
+        assert seen()["notified"] == ["Someone new is at the door"]
+
+        yard.stop(signal.SIGKILL)
+        until(lambda: state("sensor.sthog_yard_health") == state("event.sthog_yard_person") == "unavailable")
+        assert state("event.sthog_door_person") != "unavailable"
