@@ -17,8 +17,9 @@ lint: .venv/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# .ci/run shows how to install Home Assistant, whose test is skipped without it.
 slow: .venv/.dev
-	$(BIN)/pytest -m slow -n 2
+	PATH="$$PATH:$(CURDIR)/.venv-homeassistant/bin" $(BIN)/pytest -m slow -n 2
 
 # PEER is the command of a system to compare with, and EMBEDDER another embedder's ONNX file. Both are optional.
 bench: .venv/.dev
