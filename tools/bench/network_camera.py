@@ -19,10 +19,8 @@ from tools.footage import data
 from tools.servers import Mediamtx, Mosquitto, Process, sthog
 
 CLIP_S, SETTLE_S, MEASURED_S = 20, 15, 40
-CODING = (
-    "-vf fps=25,scale=1920:1080,format=yuv420p,noise=c0s=3:c0f=t"
-CODING += " -preset veryfast -bf 0 -g 50 -sc_threshold 0 -b:v 4M"
-)
+FILTERS = "fps=25,scale=1920:1080,format=yuv420p,noise=c0s=3:c0f=t"
+CODING = f"-vf {FILTERS} -preset veryfast -bf 0 -g 50 -sc_threshold 0 -b:v 4M"
 RECORDING = ["empty"] * 15 + ["busy"] + ["empty"] * 14  # ten minutes
 
 

@@ -35,14 +35,15 @@ def serve_live(
     """The agent promises when its next packet will come at the earliest, so the matcher need not wait to hear."""
     vitals, seen = Vitals(agent, uplink, source), boot_time()
     held: list[Report] = []  # reports that came before the promised time
-    promised = 0.0
+    promised, arrived = 0.0, seen
+    source.doze_for(agent.pipeline)
     with source, uplink.link:
         try:
             while not stop.is_set() and source.state != "ended":
                 if frame := source.get(0.1):
-                    seen = frame.time
+                    seen, arrived = frame.time, boot_time()
                     held += _take(frame, agent, vitals, observe)
-                elif boot_time() - seen > BLIND_S:
+                elif boot_time() - arrived > BLIND_S:
                     held += agent.finish()
                 now = seen if frame else max(seen, boot_time() - IN_TRANSIT_S)
                 if now >= promised:

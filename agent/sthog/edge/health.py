@@ -34,7 +34,7 @@ class Vitals:
         if self._source:
             self._lens.observe(frame)
         step, self._previous = frame.time - self._previous, frame.time
-        if 0 < step < 3:
+        if 0 < step < 3 and not frame.is_glance:
             self.step += (step - self.step) * (0.1 if self.step else 1)
         if self._source and self.step:  # detection is shed first, since the cues need every frame
             self._load += 0.15 * (took / self.step - self._load)
