@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from sthog.arrays import Floats, Pixels, unit
+from sthog.arrays import Box, Floats, Pixels, unit
 from sthog.cues.describer import Describer
 from sthog.tracking.association import likeness
 from sthog.tracking.track import Track
-from sthog.video.frame import Frame
+from sthog.video.frame import Frame, Region
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,13 @@ class Choice:
     least_aspect: float = 0.36
     margin_heights: float = 0.03
     memory: float = 0.9  # the weight left to earlier crops by each new one
+
+    def region(self, box: Box) -> Region:
+        """What is cropped of a detection."""
+        left, top, right, bottom = box
+        margin = self.margin_heights * (bottom - top)
+        across = margin + max(self.least_aspect * (bottom - top) - (right - left), 0) / 2
+        return round(left - across), round(top - margin), round(right + across), round(bottom + margin)
 
 
 CHOICE = Choice()
@@ -72,11 +79,7 @@ class Crops:
 
     def take(self, frame: Frame) -> tuple[Pixels, Floats]:
         """The crop, and its embedding if there is an embedder."""
-        left, top, right, bottom = self._track.detection.box
-        margin = CHOICE.margin_heights * (bottom - top)
-        across = margin + max(CHOICE.least_aspect * (bottom - top) - (right - left), 0) / 2
-        region = (round(left - across), round(top - margin), round(right + across), round(bottom + margin))
-        picture = frame.bgr(region, self._describer.crop_size)
+        picture = frame.bgr(CHOICE.region(self._track.detection.box), self._describer.crop_size)
         return picture, self._describer.embed([picture])
 
     def keep(self, picture: Pixels, embeddings: Floats) -> None:

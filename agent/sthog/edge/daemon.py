@@ -17,7 +17,8 @@ from sthog.wire.packet import Report
 Observer = Callable[[Frame], None]
 BLIND_S = 3.0  # with no frames for this long, the tracks are over
 PROMISE_S = 0.9
-TURN_S = 0.5
+TURN_S, OWN_TURN_S = 0.5, 0.1  # between sendings from a recording: in the matcher's process, and in one of its own
+AHEAD_PACKETS = 1000  # that may then wait for a slower camera
 FAREWELL_S = 2.0
 IN_TRANSIT_S = 0.5  # how old a frame that has not yet arrived may turn out to be
 STAND_BY_S = 0.25
@@ -69,25 +70,50 @@ def serve_live(
 def serve_recording(
     frames: Iterable[Frame], agent: Agent, uplink: Uplink, stop: threading.Event, observe: Observer
 ) -> None:
-    """Nothing is dropped here: the agent waits whenever the matcher is waiting for a slower camera."""
-    vitals, latest, turn = Vitals(agent, uplink, None), 0.0, Every(TURN_S)
     with uplink.link:
         try:
-            for frame in frames:
-                if stop.is_set():
-                    break
-                latest = frame.time
-                _send(_take(frame, agent, vitals, observe), latest, uplink)
-                if len(uplink.outbox) >= WINDOW or turn():
-                    vitals.publish()
-                    _hand_over(uplink, latest, stop)
+            play(frames, agent, uplink, stop, observe)
         finally:  # even when the file breaks off, what came before is delivered
+            _send(agent.finish(), 0, uplink)
+            deliver(uplink, math.inf, stop)
+
+
+def play(
+    frames: Iterable[Frame],
+    agent: Agent,
+    uplink: Uplink,
+    stop: threading.Event,
+    observe: Observer,
+    *,
+    take_turns: bool = True,
+) -> None:
+    """Nothing is dropped here. On `stop` the tracks stay open, so that playing it again gives the same packets.
+
+    `take_turns` is for an agent in the matcher's own process.
+    """
+    vitals, latest, turn = Vitals(agent, uplink, None), 0.0, Every(TURN_S if take_turns else OWN_TURN_S)
+    most = WINDOW if take_turns else AHEAD_PACKETS
+    for frame in frames:
+        if stop.is_set():
+            return
+        if frame.time - latest > BLIND_S:  # they end where the gap begins, and not hours later
             _send(agent.finish(), latest, uplink)
-            vitals.publish(at_once=True)
-            deadline = math.inf
-            while (len(uplink.outbox) or not uplink.said_all) and time.monotonic() < deadline:
-                uplink.exchange(math.inf, 0.02)
-                deadline = min(deadline, time.monotonic() + FAREWELL_S) if stop.is_set() else deadline
+        latest = frame.time
+        _send(_take(frame, agent, vitals, observe), latest, uplink)
+        if len(uplink.outbox) >= most or turn():
+            vitals.publish()
+            _hand_over(uplink, latest, stop, most, STAND_BY_S * take_turns)
+    _send(agent.finish(), latest, uplink)
+    vitals.publish(at_once=True)
+
+
+def deliver(uplink: Uplink, until: float, stop: threading.Event) -> bool:
+    """Promise that nothing more comes before `until`, and wait for the matcher to have it all. False on `stop`."""
+    while not stop.is_set():
+        uplink.exchange(until, 0.02)
+        if not len(uplink.outbox) and (uplink.said_all or until < math.inf):
+            return True
+    return False
 
 
 def _frame_after(due: float, now: float, step: float) -> float:
@@ -95,13 +121,11 @@ def _frame_after(due: float, now: float, step: float) -> float:
     return max(due, now + (math.ceil((due - now) / step) - EARLY_FRAMES) * step) if step and math.isfinite(due) else due
 
 
-def _hand_over(uplink: Uplink, until: float, stop: threading.Event) -> None:
+def _hand_over(uplink: Uplink, until: float, stop: threading.Event, most: int, stand_by_s: float) -> None:
     """Send, and stand by while the matcher works: threads that run at once waste time on Python's lock."""
     uplink.exchange(until)
-    quiet_until = time.monotonic() + STAND_BY_S
-    while (
-        (waiting := len(uplink.outbox)) and (waiting >= WINDOW or time.monotonic() < quiet_until) and not stop.is_set()
-    ):
+    quiet_until = time.monotonic() + stand_by_s
+    while (waiting := len(uplink.outbox)) and (waiting >= most or time.monotonic() < quiet_until) and not stop.is_set():
         uplink.exchange(until, 0.05)
 
 

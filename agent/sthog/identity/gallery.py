@@ -4,6 +4,8 @@ import bisect
 import collections
 from operator import attrgetter
 
+import numpy as np
+
 from sthog.identity.index import Index, best
 from sthog.identity.observation import Kind
 from sthog.identity.scoring import Scorer
@@ -141,6 +143,11 @@ class Gallery:
         """The tracks with no number that have been in the probe's camera since it appeared."""
         beside = (self._index.sightings[row] for row in self._index.near(probe, [probe.camera], 0))
         return sorted((other for other in beside if other.person is None and other is not probe), key=by_start)
+
+    def likest(self, probes: list[Sighting], most: int) -> list[Sighting]:
+        """Those whose sketches are most like any of the probes', the likest first."""
+        similarity = np.max([self._index.similarity(probe) for probe in probes], 0)
+        return [self._index.sightings[row] for row in best(similarity, most)]
 
     def shortlist(self, probe: Sighting, linked_cameras: list[str] | None) -> list[Sighting]:
         """The sightings most worth scoring in full: the likest of all, the likest nearby, and its own person's."""

@@ -14,6 +14,7 @@ from sthog.identity.topology import Topology
 
 AT_ONCE_LOG_ODDS = 6.0  # against, if the person is elsewhere in the picture: that track may be the wrong one
 MOST_LOG_ODDS = 30.0
+PROBES, SHORTLIST = 16, 200  # sightings: the person's clearest, and the others that are weighed in full
 
 
 class Chance(NamedTuple):
@@ -28,6 +29,26 @@ class Suggester:
 
     def __init__(self, gallery: Gallery, topology: Topology) -> None:
         self._gallery, self._finder = gallery, CandidateFinder(gallery, topology)
+
+    def shortlist(self, views: Sequence[Sighting]) -> list[Sighting]:
+        """The other sightings that are worth weighing against these."""
+        probes, own = sorted(views, key=lambda view: -view.report.clear_s)[:PROBES], set(views)
+        likest = self._gallery.likest(probes, len(own) + SHORTLIST) if probes else []
+        return [sighting for sighting in likest if sighting not in own]
+
+    def resemblance(self, probe: Sighting, visits: Sequence[Sequence[Sighting]]) -> list[Chance]:
+        """For a probe with no number, by looks alone: the chance that each visit's person is the probe's."""
+        gallery, scorer = self._gallery, self._gallery.scorer
+        owners = [visit[0].person or visit[0].id for visit in visits]
+        groups = {owner: gallery.people.get(v[0].person or 0, v) for owner, v in zip(owners, visits, strict=True)}
+        if not groups:
+            return []
+        shares = scorer.evidence(scorer.portrait([probe]), [scorer.portrait(views) for views in groups.values()])
+        gallery.used([view for views in groups.values() for view in views])
+        # Beforehand it is as likely to be nobody here as anybody.
+        odds = np.exp(np.nansum(shares, 1).clip(max=MOST_LOG_ODDS)) / max(len(gallery.people), len(groups))
+        chances = dict(zip(groups, map(Chance, (odds / (1 + odds.sum())).tolist(), map(by_cue, shares)), strict=True))
+        return [chances[owner] for owner in owners]
 
     def chance(self, visit: Sequence[Sighting], person: int) -> Chance:
         """The visit may have been given to the wrong number, or its whole number may be this person too."""

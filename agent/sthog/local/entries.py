@@ -1,11 +1,13 @@
 """Describes one sighting that is given as a file: a video of one walker, or a folder of crops."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import cv2
 import numpy as np
 from tqdm import tqdm
 
+from sthog.arrays import Pixels
 from sthog.cues.base import WINDOW, WINDOW_ASPECT, Clip
 from sthog.cues.describer import Describer
 from sthog.edge.agent import Agent
@@ -55,10 +57,15 @@ def _from_video(path: Path, detector: Detector, describer: Describer) -> Report:
 
 def _from_crops(folder: Path, describer: Describer) -> Report:
     paths = [folder] if folder.is_file() else pictures_in(folder)
-    skipped = max(len(paths) - MOST_CROPS, 0) // 2
-    run = [read_picture(path) for path in paths[skipped : skipped + MOST_CROPS]]
-    picks = np.unique(np.linspace(0, len(paths) - 1, EMBEDDED).round().astype(int))
-    crops = [resize(read_picture(paths[pick]), describer.crop_size) for pick in picks]
+    return describe_crops(len(paths), lambda place: read_picture(paths[place]), describer)
+
+
+def describe_crops(count: int, crop_at: Callable[[int], Pixels], describer: Describer) -> Report:
+    """A report of one person from their crops in order of time, of which only some are asked for."""
+    skipped = max(count - MOST_CROPS, 0) // 2
+    run = [crop_at(place) for place in range(count)[skipped : skipped + MOST_CROPS]]
+    picks = np.unique(np.linspace(0, count - 1, EMBEDDED).round().astype(int))
+    crops = [resize(crop_at(pick), describer.crop_size) for pick in picks]
     width = round(WINDOW[0] * CROP_ASPECT / WINDOW_ASPECT / 2) * 2
     padded = ((width - WINDOW[0]) // 2, 0, (width + WINDOW[0]) // 2, WINDOW[1])
     windows = np.stack(
@@ -66,7 +73,7 @@ def _from_crops(folder: Path, describer: Describer) -> Report:
     )
     colour = Frame.from_bgr(0, 0, np.hstack(crops)).has_colour(had=True)
     clip = Clip(np.arange(len(run)) / CROP_RATE, windows, None, crops, describer.embed(crops), colour)
-    seconds, pixels = len(paths) / CROP_RATE, round(float(np.mean([len(crop) for crop in run])))
+    seconds, pixels = count / CROP_RATE, round(float(np.mean([len(crop) for crop in run])))
     whole = [Point(time, 0, 0, 10_000, 10_000) for time in (0, seconds)]
     return Report(
         0, 0, True, whole, 1, pixels, seconds, colour, (0, 0, 0), describer.encode([describer.describe(clip)])

@@ -20,15 +20,22 @@ from sthog.video.frame import Frame
 
 PANEL_HEIGHT = 432
 FPS = 10
+STALE_S = 3.0  # a camera's last picture stands for this long
+Shot = tuple[float, int, tuple[int, int]]  # time, frame number, the size that boxes are in
+Contents = tuple[list[Shot], tuple[int, int]]  # of a reel: its shots and their size
 
 
 class Writer:
     """H.264 from BGR pictures with their times."""
 
-    def __init__(self, path: Path | BinaryIO, fps: float, quality: int = 20) -> None:
+    def __init__(self, path: Path | BinaryIO, fps: float, quality: int = 20, preset: str = "ultrafast") -> None:
+        """What is written to an open file is MP4 in fragments, which plays from its start with no seeking."""
         try:
-            self._container = av.open(path, "w", None if isinstance(path, Path) else "matroska")
-            options = {"preset": "ultrafast", "crf": str(quality), "threads": "1", "g": str(round(2 * fps))}
+            if isinstance(path, Path):
+                self._container = av.open(path, "w")
+            else:
+                self._container = av.open(path, "w", "mp4", {"movflags": "frag_keyframe+empty_moov+default_base_moof"})
+            options = {"preset": preset, "crf": str(quality), "threads": "1", "g": str(round(2 * fps))}
             self._stream = self._container.add_stream("libx264", Fraction(fps).limit_denominator(1001), options)
         except ValueError:
             raise UserError(f"cannot write H.264 to {path}: name it .mp4 or .mkv") from None
@@ -70,7 +77,7 @@ class Reel:
         # It has no name, so however the process ends, no video of people stays behind.
         self._file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
         self._writer = Writer(self._file, FPS)
-        self.shots: list[tuple[float, int, tuple[int, int]]] = []  # time, frame number, the size that boxes are in
+        self.shots: list[Shot] = []
         self.size = (0, 0)
 
     def add(self, frame: Frame, figures: list[Floats]) -> None:
@@ -83,28 +90,33 @@ class Reel:
         self._writer.write(picture, len(self.shots) / FPS)
         self.shots.append((frame.time, frame.number, frame.stored_size or frame.size))
 
+    def finish(self) -> Contents:
+        """Put all that was added on disk, where the process that forked this one can play it."""
+        self._writer.close()
+        self._file.flush()
+        return self.shots, self.size
+
     def close(self) -> None:
         with self._file:
             self._writer.close()
 
     def play(self, times: Floats, rows: Floats, unsure: set[int]) -> Iterator[Pixels]:
-        self._writer.close()
+        self.finish()
         by_frame = np.ascontiguousarray(rows[:, 0])
         self._file.seek(0)
         with av.open(self._file, "r") as container:
-            shots, picture = (
-                zip(self.shots, container.decode(video=0), strict=False),
-                np.zeros((*self.size[::-1], 3), np.uint8),
-            )
-            coming = next(shots, None)
+            shots = zip(self.shots, container.decode(video=0), strict=False)
+            picture = blank = np.zeros((*self.size[::-1], 3), np.uint8)
+            coming, shot_at = next(shots, None), -math.inf
             for time in times:
                 while coming and coming[0][0] <= time + 1e-3:
-                    (_, number, size), picture = coming[0], np.array(coming[1].to_ndarray(format="bgr24"), np.uint8)
+                    shot_at, number, size = coming[0]
+                    picture = np.array(coming[1].to_ndarray(format="bgr24"), np.uint8)
                     for row in rows[by_frame.searchsorted(number) : by_frame.searchsorted(number, "right")]:
                         box = row[2:] * np.tile(np.divide(self.size, size), 2)
                         draw_person(picture, box, "?" if int(row[1]) in unsure else str(int(row[1])))
                     coming = next(shots, None)
-                yield picture
+                yield picture if time - shot_at <= STALE_S else blank
 
 
 def draw_person(picture: Pixels, box: Floats, label: str) -> None:
@@ -122,13 +134,20 @@ def caption(picture: Pixels, text: str, corner: tuple[int, int], colour: tuple[f
     )
 
 
+def _timeline(cameras: list[Floats]) -> tuple[float, Floats]:
+    """The quickest camera's rate, and the times to show at it: none in which no camera has a picture."""
+    steps = [step[step <= STALE_S] for step in map(np.diff, cameras)]
+    fps = round(max(len(step) / max(float(step.sum()), 0.1) for step in steps), 2) or FPS
+    shots = np.sort(np.concatenate(cameras))
+    runs = np.split(shots, np.flatnonzero(np.diff(shots) > STALE_S) + 1)
+    return fps, np.concatenate([run[0] + np.arange(round((run[-1] - run[0]) * fps) + 1) / fps for run in runs])
+
+
 def side_by_side(path: Path, reels: Mapping[str, Reel], rows: Mapping[str, Floats], unsure: set[int]) -> None:
     reels = {camera: reel for camera, reel in reels.items() if reel.shots}
     if not reels:
         raise UserError("no camera gave a picture, so there is nothing to render")
-    first, last = min(r.shots[0][0] for r in reels.values()), max(r.shots[-1][0] for r in reels.values())
-    fps = round(max((len(r.shots) - 1) / max(r.shots[-1][0] - r.shots[0][0], 0.1) for r in reels.values()), 2) or FPS
-    times = first + np.arange(round((last - first) * fps) + 1) / fps
+    fps, times = _timeline([np.array([shot[0] for shot in reel.shots]) for reel in reels.values()])
     across = len(reels) if len(reels) <= 3 else math.ceil(math.sqrt(len(reels)))
     width = max(reel.size[0] for reel in reels.values()) + 4
 

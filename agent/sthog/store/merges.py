@@ -55,6 +55,11 @@ def same_person(database: Database, person: int) -> set[Owner]:
     return {person, final, *(dropped for dropped in following if _final(following, dropped) == final)}
 
 
+def final_owner(database: Database, person: int) -> Owner:
+    """Whom a number stands for now: itself, unless it was merged into another."""
+    return _final(successors(database), person)
+
+
 def _final(following: Mapping[int, Owner], owner: Owner) -> Owner:
     passed = set()
     while isinstance(owner, int) and owner in following and owner not in passed:

@@ -114,6 +114,19 @@ def tracks_of_person(database: Database, person: int) -> list[Track]:
     return list(map(Track._make, database.run("SELECT * FROM tracks WHERE person = ? ORDER BY start, track", person)))
 
 
+def tracks_near(database: Database, camera: str, time: float, seconds: float) -> list[Track]:
+    """Those in view within `seconds` of a time of day, the nearest first."""
+    sql = "SELECT * FROM tracks WHERE camera = ? AND start + skew <= ? AND time + skew >= ?"
+    tracks = map(Track._make, database.run(sql, camera, time + seconds, time - seconds))
+    return sorted(
+        tracks, key=lambda track: (max(track.start + track.skew - time, time - track.end - track.skew), track.id)
+    )
+
+
+def cameras_in(database: Database) -> list[str]:
+    return sorted(camera for (camera,) in database.run("SELECT DISTINCT camera FROM tracks"))
+
+
 def tracks_of_visit(database: Database, track: str) -> list[str]:
     """All tracks of the visit that holds this one, or else just itself."""
     sql = (
