@@ -1,12 +1,17 @@
 """The site's time zone, and times as its people write and read them."""
 
 import difflib
+import functools
 from datetime import UTC, datetime
+from typing import Literal
 from zoneinfo import ZoneInfo, available_timezones
 
 import tzlocal
 
 from sthog.errors import UserError
+
+Unit = Literal["hour", "day"]
+QUARTER_S = 900  # every zone's hours, days and changes of the clocks begin on a quarter of an hour
 
 
 def site_timezone(name: str | None = None) -> ZoneInfo:
@@ -46,3 +51,22 @@ def parse_instant(text: str, zone: ZoneInfo) -> float:
         return written.replace(tzinfo=zone).timestamp()
     except (ValueError, OverflowError):
         raise UserError(f"{text[:60]!r} must be a date or a time such as 2025-01-31 or 2025-01-31T08:15") from None
+
+
+def period_of(time: float, unit: Unit, zone: ZoneInfo) -> tuple[int, int]:
+    """The start and end of the local hour or day that holds a Unix time. An hour that comes twice is two."""
+    return _period_of(int(time // QUARTER_S) * QUARTER_S, unit, zone)
+
+
+@functools.lru_cache(1024)
+def _period_of(quarter: int, unit: Unit, zone: ZoneInfo) -> tuple[int, int]:
+    def name(time: int) -> object:
+        local = datetime.fromtimestamp(time, zone)
+        return local.date() if unit == "day" else (local.hour, local.utcoffset())
+
+    own, start, end = name(quarter), quarter, quarter + QUARTER_S
+    while name(start - QUARTER_S) == own:
+        start -= QUARTER_S
+    while name(end) == own:
+        end += QUARTER_S
+    return start, end

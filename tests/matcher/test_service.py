@@ -165,7 +165,7 @@ def test_home_assistant_on_its_own_broker_gets_state_again_after_a_restart_and_n
             until(
                 lambda: (
                     home.on("Küche 1/event")
-                    and b'"people_present":1' in home.on("matcher/health")[-1]
+                    and b'"people_present":1' in b"".join(home.on("matcher/health")[-1:])
                     and len(home.on("config")) == 2
                 )
             )

@@ -8,6 +8,7 @@ from sthog.cli.broker_options import broker_from
 from sthog.cli.camera_options import agent_maker, agent_options, source_from
 from sthog.cli.settings import check_all
 from sthog.edge.daemon import serve_live
+from sthog.edge.kept_shapes import KeptShapes
 from sthog.edge.outbox import Outbox
 from sthog.edge.uplink import Uplink
 from sthog.errors import UserError
@@ -28,6 +29,8 @@ def command(**options: Any) -> None:
         folder = options["state"] or state_home() / options["site"] / name
         outbox = Outbox(folder / "outbox", options["outbox_mb"] << 20, options["retention"])
         uplink = Uplink(broker, Topics(options["site"]), name, secrets.randbits(63), outbox)
-        serve_live(source, make_agent(), uplink, stop, Supervisor().progress)
+        agent, kept = make_agent(), KeptShapes(folder)
+        agent.lookout.change(kept.read())
+        serve_live(source, agent, uplink, stop, Supervisor().progress)
     if source.state == "ended" and source.address.kind == "file" and source.problem:
         raise UserError(source.problem)

@@ -8,8 +8,8 @@ import click
 from tqdm import trange
 
 from sthog.cli.camera_options import model_options, models_from
-from sthog.cli.matcher_options import DEFAULT_STORE
 from sthog.cli.settings import FOLDER, OUTPUT, check_all, setting
+from sthog.cli.store_options import DEFAULT_STORE
 from sthog.errors import UserError
 from sthog.evaluation.calibrating import calibrate, install, known_from_store
 from sthog.evaluation.pairs import known_entries

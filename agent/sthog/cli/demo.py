@@ -10,7 +10,7 @@ from tqdm import tqdm
 
 from sthog.cli.run import carry_out, plan_from, site_options
 from sthog.cli.settings import OUTPUT
-from sthog.demo.stage import CAST, DEMO, render_site
+from sthog.demo.stage import CAST, DEMO, DEMO_SHAPES, render_site
 from sthog.errors import UserError
 from sthog.local.outputs import is_replaceable, note_written
 from sthog.local.tracks import final_people
@@ -44,6 +44,8 @@ def command(**options: Any) -> None:
     With --http it plays in real time, and the page stays up until Ctrl-C.
     """
     plan = plan_from(options)
+    if not options["zones"]:
+        plan.settings = replace(plan.settings, shapes=DEMO_SHAPES)
     with tempfile.TemporaryDirectory(prefix="sthog-") as scratch:
         folder = options["footage"] or Path(scratch, "footage")
         videos = _draw_site(folder, Path(scratch))

@@ -1,7 +1,7 @@
 import click
 
 from sthog.cli.broker_options import NAME
-from sthog.cli.matcher_options import store_option
+from sthog.cli.store_options import store_option
 from sthog.matcher.core import KEEP_ALL, Matcher
 from sthog.store.erasure import forget
 from sthog.store.opening import open_store

@@ -19,6 +19,7 @@ COMMANDS = {
     "matcher": "The daemon that decides who is who.",
     "watch": "Print a site's events as they come.",
     "review": "Open the page on the results of recordings.",
+    "report": "Count visitors, crossings, stays and routes.",
     "rank": "Rank one camera's sightings against another's.",
     "eval": "Measure accuracy on labelled footage.",
     "calibrate": "Learn a site's own metric.",
@@ -32,7 +33,7 @@ COMMANDS = {
     "move": "Move a site from SQLite to PostgreSQL.",
 }
 DISK_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EIO)
-MATCHER_LIBRARIES = {"amqtt", "fastapi", "matplotlib", "prometheus_client", "scipy", "sklearn", "uvicorn"}
+MATCHER_LIBRARIES = {"amqtt", "fastapi", "jinja2", "matplotlib", "prometheus_client", "scipy", "sklearn", "uvicorn"}
 
 
 class Commands(click.Group):

@@ -5,8 +5,9 @@ import click
 
 from sthog.arrays import keep_large_blocks
 from sthog.cli.broker_options import broker_from, broker_options, credential
-from sthog.cli.matcher_options import deciding_options, settings_from, store_option, web_from, web_options
+from sthog.cli.matcher_options import deciding_options, settings_from, web_from, web_options
 from sthog.cli.settings import FILE, check_all, checking, setting
+from sthog.cli.store_options import store_option
 from sthog.matcher.core import Matcher
 from sthog.matcher.daemon import MatcherService
 from sthog.matcher.relay import Relay
@@ -42,7 +43,11 @@ def command(**options: Any) -> None:
     topics = Topics(options["site"])
     separate = other is not None and (other.host, other.port) != (broker.host, broker.port)
     discovery = options["home_assistant"] or other is not None
-    relay = Relay(other or broker, topics, separate=separate, discovery=discovery) if discovery else None
+    relay = (
+        Relay(other or broker, topics, separate=separate, discovery=discovery, shapes=settings.shapes)
+        if discovery
+        else None
+    )
     with stop_on_signals() as stop, open_store(options["store"], options["site"]) as store:
         service = MatcherService(Matcher(store, settings), broker, topics, relay)
         with web(service):

@@ -6,17 +6,15 @@ from typing import Any
 
 from sthog.cli.broker_options import credential
 from sthog.cli.settings import FILE, Parsed, checking, duration, group, setting
+from sthog.cli.time_options import timezone_from, timezone_option
+from sthog.cli.zones_options import shapes_from, zones_option
+from sthog.durations import LONGEST_S
 from sthog.learn.calibration import Calibration
 from sthog.matcher.core import Settings
 from sthog.matcher.daemon import MatcherService
 from sthog.matcher.links import read_links
-from sthog.service import state_home
 from sthog.web.settings import Web, parse_listen, parse_recorder_links
 
-DEFAULT_STORE = str(state_home() / "site.db")
-store_option = setting(
-    "--store", default=DEFAULT_STORE, metavar="FILE|URL", help="An SQLite file, or postgresql://USER@HOST/DATABASE."
-)
 calibration_option = setting("--calibration", type=FILE, help="From `sthog calibrate --out`.")
 deciding_options = group(
     setting("--retention", type=duration(), default="1h", help="How long a description is kept."),
@@ -24,6 +22,10 @@ deciding_options = group(
     setting("--gone-after", type=duration(), default="5m", help="Unseen for this long, a person is gone."),
     setting("--links", type=FILE, help="A TOML file of the walks between cameras."),
     calibration_option,
+    zones_option,
+    setting("--empty-after", type=duration(), default="30m", help="With nobody seen for this long, occupancy is 0."),
+    setting("--totals-retention", type=duration(most=10 * LONGEST_S), default="400d", help="How long totals are kept."),
+    timezone_option,
 )
 web_options = group(
     setting("--http", type=Parsed("host:port", parse_listen), help="Serve the site's page and API here."),
@@ -45,8 +47,17 @@ def settings_from(options: Mapping[str, Any]) -> Settings:
     links = {}
     with checking("--links"):
         links = read_links(options["links"]) if options["links"] else {}
-    times = (options[name] for name in ("retention", "event_retention", "gone_after"))
-    return Settings(*times, links=links, calibration=calibration_from(options))  # type: ignore[misc]
+    return Settings(
+        retention_s=options["retention"],
+        event_retention_s=options["event_retention"],
+        gone_s=options["gone_after"],
+        links=links,
+        calibration=calibration_from(options),
+        shapes=shapes_from(options),
+        empty_s=options["empty_after"],
+        totals_retention_s=options["totals_retention"],
+        timezone=timezone_from(options),
+    )
 
 
 def web_from(options: Mapping[str, Any]) -> Callable[[MatcherService], contextlib.AbstractContextManager[Any]]:

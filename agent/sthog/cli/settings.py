@@ -1,15 +1,14 @@
 """Options that are also STHOG_* variables, and whose faults are all reported together."""
 
 import contextlib
-import math
 import os
-import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 
 import click
 
+from sthog.durations import LONGEST_S, parse_duration
 from sthog.errors import UserError
 from sthog.ops.bundle import PREFIX, SETTINGS, meant_setting
 
@@ -18,19 +17,6 @@ Decorator = Callable[[Function], Function]
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 OUTPUT = click.Path(path_type=Path)
-UNITS = {
-    "": 1,
-    "s": 1,
-    "sec": 1,
-    "second": 1,
-    "m": 60,
-    "min": 60,
-    "minute": 60,
-    "h": 3600,
-    "hour": 3600,
-    "d": 86400,
-    "day": 86400,
-}
 
 
 class BadSettings(click.ClickException):
@@ -117,14 +103,5 @@ class Parsed(click.ParamType[Any]):
             self.fail(str(error), param, ctx)
 
 
-def duration(least: float = 1, most: float = 366 * 86400) -> Parsed:
-    def parse(text: str) -> float:
-        found = re.fullmatch(r"(\d+(?:\.\d*)?) *([a-z]*?)s?", text.lower())
-        seconds = float(found[1]) * UNITS.get(found[2], math.nan) if found and not text.endswith("ms") else math.nan
-        if not least <= seconds <= most:
-            raise ValueError(
-                f"{text!r} must be a time such as 90s, 30m, 12h or 7d, from {least:g} s to {most / 86400:g} days"
-            )
-        return seconds
-
-    return Parsed("duration", parse)
+def duration(least: float = 1, most: float = LONGEST_S) -> Parsed:
+    return Parsed("duration", lambda text: parse_duration(text, least, most))

@@ -10,6 +10,7 @@ import numpy as np
 from sthog.arrays import Pixels
 from sthog.demo.figure import Colour, Looks, Stride, draw_figure, seen_from, walking
 from sthog.local.film import write_clip
+from sthog.wire.shapes import Line, Shapes, Zone
 
 PIXELS_A_METRE = 0.24  # in heights of the picture, for someone at the front
 CAST = (
@@ -141,6 +142,10 @@ DEMO = {
         ],
     ),
 }
+DEMO_SHAPES: Shapes = (
+    Line(name="front gate", camera="gate", points=((0.5, 1), (0.5, 0.58)), entrance=True),
+    Zone(name="bench", camera="yard", points=((0.35, 0.6), (0.65, 0.6), (0.65, 1), (0.35, 1)), loiter_s=3),
+)
 
 
 def render_site(folder: Path, camera: str) -> Path:

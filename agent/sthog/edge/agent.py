@@ -10,7 +10,9 @@ from sthog.tracking.detector import Detector
 from sthog.tracking.pipeline import Pipeline
 from sthog.tracking.track import Track
 from sthog.video.frame import Frame
-from sthog.wire.packet import Report
+from sthog.wire.packet import Note, Report
+from sthog.zones.lookout import Lookout, Seen
+from sthog.zones.steps import Step
 
 REPORT_STEPS_S = (2, 3, 5, 8, 10, 15)  # from the start to the first report, and so on; the last repeats
 COLOUR_CHECK_S = 0.5
@@ -26,6 +28,7 @@ class Agent:
         self.pipeline, self.fingerprints = Pipeline(detector), describer.fingerprints
         self._describer, self._attributes, self._updates = describer, attributes, updates
         self._recorders: dict[Track, Recorder] = {}
+        self.lookout = Lookout()  # its notes are taken from it, since they go out at once
         self._colour, self._colour_checked_at = False, -math.inf
 
     @property
@@ -47,7 +50,12 @@ class Agent:
                     reports += self._close(self._lost_before(track))
                 if track in self._recorders:
                     reports.append(recorder.report(final=False))
+        if self.lookout.shapes:
+            self.lookout.watch(frame.time, seen_in(frame, self.tracks), [track.number for track in self.tracks])
         return reports
+
+    def with_notes(self, reports: list[Report]) -> list[Note | Report]:
+        return [*self.lookout.take_notes(), *reports]
 
     def next_report(self, after: float) -> float:
         """The next report on the timetable. A track can also end at any time."""
@@ -59,6 +67,7 @@ class Agent:
         return [watcher.figure for watcher in watchers if watcher and watcher.figure is not None]
 
     def finish(self) -> list[Report]:
+        self.lookout.finish()
         return self._close(self.pipeline.end_all())
 
     def _recorder_of(self, track: Track) -> Recorder:
@@ -96,6 +105,14 @@ class Agent:
         """End the tracks that the newcomer may be continuing, or the matcher would think both are in view."""
         lost = [track for track in self.tracks if track.confirmed and track.last_seen < newcomer.start]
         return self.pipeline.tracker.remove(lost)
+
+
+def seen_in(frame: Frame, tracks: list[Track]) -> list[Seen]:
+    return [
+        Seen(Step.of(frame.time, track.number, track.start, track.box, frame.size), track.confirmed, track.predecessor)
+        for track in tracks
+        if track.is_placed
+    ]
 
 
 def _due(recorder: Recorder) -> float:

@@ -28,6 +28,8 @@ class Vitals:
         self._check, self._repeat, self._daily = Every(0.5), Every(HEALTH_S), Every(3600)
         self._said: object = None
         self._lens = LensWatch()
+        self._watch: tuple[str, str] | None = None  # the source's state and the shapes
+        self._watch_began = 0.0
         self._dropped, self._dropped_at = 0, float("-inf")
 
     def frame_done(self, frame: Frame, took: float) -> None:
@@ -46,7 +48,15 @@ class Vitals:
         if not self._check() and not at_once:
             return
         health, uplink = self._health(), self._uplink
-        gist = (health.state, health.source, health.people, health.problems, uplink.connections)
+        gist = (
+            health.state,
+            health.source,
+            health.people,
+            health.problems,
+            health.shapes,
+            health.inside,
+            uplink.connections,
+        )
         if self._repeat() or gist != self._said:
             self._said = gist
             uplink.link.publish(uplink.topics.camera(uplink.camera, "health"), msgspec.json.encode(health), retain=True)
@@ -60,6 +70,9 @@ class Vitals:
         if outbox.dropped + uplink.refused != self._dropped:
             self._dropped, self._dropped_at = outbox.dropped + uplink.refused, boot_time()
         state, skew = source.state if source else "up", time.time() - boot_time() - self._wall_offset
+        lookout = self._agent.lookout
+        if self._watch != (state, lookout.digest):
+            self._watch, self._watch_began = (state, lookout.digest), boot_time()
         fps = 1 / self.step if self.step and state == "up" else 0
         problems = [
             source and state == "down" and f"the source is down: {source.problem or 'the camera sends nothing'}",
@@ -89,6 +102,9 @@ class Vitals:
             clock_skew_s=round(skew, 1),
             certificate_days=days,
             fingerprints=self._agent.fingerprints,
+            shapes=lookout.digest,
+            inside=lookout.inside(),
+            up_s=round(boot_time() - self._watch_began) if state == "up" else 0,
         )
 
 

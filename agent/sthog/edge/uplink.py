@@ -10,6 +10,7 @@ from sthog.wire import packet
 from sthog.wire.broker import Broker
 from sthog.wire.link import Connected, Link, Message
 from sthog.wire.replies import Ack, Ping, Reply, boot_text, decode
+from sthog.wire.shapes import MAGIC, Shapes, decode_shapes
 from sthog.wire.topics import Topics
 
 log = logging.getLogger(__name__)
@@ -39,6 +40,7 @@ class Uplink:
         self.refused = 0
         self.connections = 0
         self.last_ping: Ping | None = None
+        self.shapes: Shapes | None = None  # as the matcher last sent them
         self._clock, self._packets = clock, topics.camera(camera, "packets")
         self._sequence, self._ticked, self._promised = 0, -math.inf, -math.inf
         self._matcher_online = True  # until we hear otherwise: a broker may have lost the retained status
@@ -47,9 +49,10 @@ class Uplink:
     def said_all(self) -> bool:
         return self._promised == math.inf
 
-    def put(self, time: float, report: packet.Report) -> None:
+    def put(self, time: float, report: packet.Report | packet.Note) -> None:
         self._sequence += 1
-        self.outbox.put(self.boot, self._sequence, time, packet.encode_body(packet.Sighted(self.camera, time, report)))
+        body = packet.body_of(self.camera, time, report)
+        self.outbox.put(self.boot, self._sequence, body.time, packet.encode_body(body))
 
     def exchange(self, until: float, wait: float = 0) -> None:
         """Read replies for up to `wait`, send what is due, and say that nothing before `until` is still to come."""
@@ -87,6 +90,9 @@ class Uplink:
 
     def _read_reply(self, payload: bytes) -> Ping | None:
         try:
+            if payload.startswith(MAGIC):
+                self.shapes = decode_shapes(payload)
+                return None
             reply: Reply = decode(payload, Reply)
             boot = int(reply.boot, 16)
         except ValueError:

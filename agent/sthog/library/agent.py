@@ -16,10 +16,13 @@ from sthog.edge import agent
 from sthog.errors import UserError
 from sthog.library.arguments import File, Names, existing, listed
 from sthog.library.pictures import as_bgr
+from sthog.matcher.site_files import NamedCameras
+from sthog.matcher.zones_file import read_zones
 from sthog.tracking.detector import load_detector
 from sthog.video.frame import Frame
 from sthog.video.view import TURNS, View, parse_masks
-from sthog.wire.packet import LATEST_S, Report, Sighted, encode_body, seal
+from sthog.wire.packet import LATEST_S, Report, body_of, encode_body, seal
+from sthog.wire.shapes import by_camera
 from sthog.wire.topics import checked_name
 
 SMALLEST_SIDE_PIXELS = 32
@@ -64,9 +67,16 @@ class Agent:
         detector: File | None = None,
         embedder: File | None = None,
         attributes: Names = (),
+        zones: File | None = None,
     ) -> None:
         self.camera, self._view = checked_name(camera), view_of(mask, 0)
         self._core = agent_maker(cues, detector, embedder, attributes)()
+        if zones_file := existing(zones):
+            shapes = by_camera(read_zones(zones_file))
+            NamedCameras("zones", (name for name in shapes if name.casefold() == self.camera.casefold())).check(
+                [self.camera]
+            )
+            self._core.lookout.change(shapes.get(self.camera, ()))
         self._boot, self._time = secrets.randbits(63), -math.inf
         self._frames, self._sequences = itertools.count(1), itertools.count(1)
 
@@ -88,7 +98,7 @@ class Agent:
         return self._packets(self._core.finish())
 
     def _packets(self, reports: list[Report]) -> list[bytes]:
-        bodies = (Sighted(self.camera, max(self._time, report.path[-1].time), report) for report in reports)
+        bodies = (body_of(self.camera, self._time, report) for report in self._core.with_notes(reports))
         return [seal(self._boot, next(self._sequences), 0, encode_body(body)) for body in bodies]
 
 

@@ -40,6 +40,8 @@ def run(
     gone_s: float = Settings.gone_s,
     links: File | None = None,
     calibration: File | None = None,
+    zones: File | None = None,
+    timezone: str | None = None,
     stop: threading.Event | None = None,
 ) -> Events:
     """Follow people through the cameras, which are given by name, until every source ends or the loop is left.
@@ -59,7 +61,7 @@ def run(
     plan = Plan(
         {checked_name(name): Address.parse(os.fspath(source), ca=ca) for name, source in sources.items()},
         agent_maker(chosen, detector, embedder, attributes),
-        replace(settings_of(retention_s, gone_s, links, calibration), cues=chosen),
+        replace(settings_of(retention_s, gone_s, links, calibration, zones, timezone), cues=chosen),
         store=None if store is None else os.fspath(store),
         site=checked_name(site),
         start=start.timestamp() if start else START,

@@ -26,7 +26,7 @@ from sthog.local.tracks import BoxLog
 from sthog.local.worker import Worker
 from sthog.matcher.core import Matcher, Settings
 from sthog.matcher.daemon import MatcherService
-from sthog.matcher.links import check_cameras
+from sthog.store.coverage import Span, add_spans
 from sthog.store.opening import open_store
 from sthog.store.recordings import note_recordings
 from sthog.store.site import Store
@@ -39,6 +39,7 @@ from sthog.video.view import View
 from sthog.wire.broker import Broker
 from sthog.wire.events import Event
 from sthog.wire.link import Link, Message
+from sthog.wire.shapes import by_camera
 from sthog.wire.subscription import EventReader, Events
 from sthog.wire.topics import Topics
 
@@ -86,6 +87,8 @@ class Camera:
         self.boxes, self._keep_boxes = BoxLog(self.boot), plan.keep_boxes
         self.reel = Reel(plan.reel_folder) if plan.reel_folder else None
         self._agent, self._topics = plan.make_agent(), Topics(plan.site)
+        self.shapes = by_camera(plan.settings.shapes).get(name, ())
+        self._agent.lookout.change(self.shapes)
 
     @property
     def faults(self) -> int:
@@ -125,7 +128,8 @@ class Run(Events):
 
     def __init__(self, plan: Plan, stop: threading.Event | None = None) -> None:
         keep_large_blocks()
-        check_cameras(plan.settings.links, plan.sources)
+        for named in plan.settings.named_cameras:
+            named.check(plan.sources)
         self.cameras = [Camera(name, plan) for name in plan.sources]
         super().__init__(_run(plan, self.cameras, stop or threading.Event()))
 
@@ -133,6 +137,8 @@ class Run(Events):
 def _run(plan: Plan, cameras: list[Camera], stop: threading.Event) -> Generator[Event | None, None, None]:
     topics, files = Topics(plan.site), () if plan.live else plan.sources
     with _store_for(plan) as store, embedded_broker() as broker, contextlib.ExitStack() as stack:
+        if files:
+            stack.callback(_note_coverage, store, cameras, plan.start)
         listener = stack.enter_context(Link(broker, [topics.event("+"), topics.matcher("status")]))
         service = MatcherService(Matcher(store, plan.settings), broker, topics, files=files, start=plan.start)
         stack.enter_context(plan.beside(service))
@@ -156,6 +162,11 @@ def _run(plan: Plan, cameras: list[Camera], stop: threading.Event) -> Generator[
     for worker in (matcher, *agents):
         if worker.failure:
             raise worker.failure
+
+
+def _note_coverage(store: Store, cameras: list[Camera], start: float) -> None:
+    with store.database.transaction():
+        add_spans(store.database, [Span(c.name, start, start + c.done_s, c.shapes, final=True) for c in cameras])
 
 
 def _stop(workers: list[Worker]) -> None:

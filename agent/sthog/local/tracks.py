@@ -5,13 +5,14 @@ import itertools
 from array import array
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
+from typing import get_args
 
 import numpy as np
 
 from sthog.arrays import Floats
 from sthog.tracking.track import Track
 from sthog.video.frame import Frame
-from sthog.wire.events import Event
+from sthog.wire.events import Event, ShapeEventType
 from sthog.wire.replies import boot_text
 
 COLUMNS = 7  # time, whether at the side, frame, and four edges
@@ -84,7 +85,8 @@ def _bridges(courses: list[Floats]) -> Iterator[Floats]:
 
 
 def final_people(events: Iterable[Event]) -> dict[str, int | None]:
-    return {event.track: event.person for event in events if event.type != "gone"}
+    undeciding = ("gone", *get_args(ShapeEventType))
+    return {event.track: event.person for event in events if event.type not in undeciding}
 
 
 def final_numbers(events: list[Event]) -> dict[str, int]:

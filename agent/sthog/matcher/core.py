@@ -5,10 +5,12 @@ import logging
 import math
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
+from zoneinfo import ZoneInfo
 
 import msgspec
 
 from sthog.cues.catalogue import SCORES
+from sthog.durations import DAY_S
 from sthog.identity.candidates import CandidateFinder
 from sthog.identity.changes import Changes, Matched, Moved
 from sthog.identity.core import Identifier
@@ -17,14 +19,20 @@ from sthog.identity.scoring import Scorer
 from sthog.identity.sighting import Sighting
 from sthog.identity.topology import GivenLink, Transit
 from sthog.learn.calibration import Calibration
+from sthog.localtime import site_timezone
 from sthog.matcher.announcer import Announcer
 from sthog.matcher.intake import Arrival
 from sthog.matcher.records import Record, decode_record
+from sthog.matcher.site_files import NamedCameras
+from sthog.matcher.tally import Tally
+from sthog.store.counting import EMPTY_S
 from sthog.store.erasure import forget, is_erased
 from sthog.store.merges import Lead, Merge
 from sthog.store.site import Store
+from sthog.store.totals import Keeping
 from sthog.store.visits import Track
-from sthog.wire.replies import boot_text
+from sthog.wire.packet import Note, Report
+from sthog.wire.shapes import Shapes
 
 log = logging.getLogger(__name__)
 OUT_OF_ORDER_S, SLOW_S = 0.05, 3.0  # a packet is late if it is this far behind another's capture, or its own
@@ -44,6 +52,18 @@ class Settings:
     calibration: Calibration | None = None  # otherwise the store's, or else the built-in one
     cues: tuple[str, ...] = SCORES
     centring: bool = True
+    shapes: Shapes = ()
+    empty_s: float = EMPTY_S
+    totals_retention_s: float = 400 * DAY_S
+    timezone: ZoneInfo | None = None  # otherwise the machine's
+
+    @property
+    def named_cameras(self) -> list[NamedCameras]:
+        linked = (camera for pair in self.links for camera in pair)
+        return [NamedCameras("links", linked), NamedCameras("zones", (shape.camera for shape in self.shapes))]
+
+    def keeping(self, time_of_day: float) -> Keeping:
+        return Keeping(self.timezone or site_timezone(), time_of_day - self.totals_retention_s)
 
 
 KEEP_ALL = Settings(retention_s=math.inf, event_retention_s=math.inf, gone_s=math.inf)  # for work on what is stored
@@ -63,7 +83,8 @@ class Matcher:
         self.store, self.settings = store, settings
         self.offsets: dict[str, float] = {}  # of each camera/boot's clock
         self.late_packets = 0
-        self._epoch = STALE
+        self._epoch = self._enrolled = STALE
+        self._tally = Tally(store, settings.shapes, settings.retention_s, settings.empty_s)
         self.catch_up()
 
     @property
@@ -135,12 +156,17 @@ class Matcher:
                 with self.transaction(max([settled, *(max(each.time, each.received) for each in arrivals)]), skew):
                     for key, offset in offsets.items():
                         self.store.put("boot", key, self.store.site.time, offset)
+                    if self._enrolled != self._epoch:
+                        self._tally.enrol()
+                    self._tally.begin()
                     self._take_all(arrivals, refusals, settled)
+                    self._tally.finish()
                     self.commit(self.identifier.advance(settled))
             except UndecidableError as error:
                 log.exception("deciding a packet from %r has failed", arrivals[error.place].camera)
                 refusals[error.place] = f"it could not be decided: {type(error.__cause__).__name__}"
             else:
+                self._enrolled = self._epoch
                 return refusals
 
     def _take_all(self, arrivals: list[Arrival], refusals: list[str | None], settled: float) -> None:
@@ -157,20 +183,35 @@ class Matcher:
 
     def _take(self, arrival: Arrival, settled: float) -> str | None:
         """It reads and writes only memory, so whatever it raises is this packet's own failure."""
-        track, now = f"{boot_text(arrival.boot)}-{arrival.report.track}", max(self._decided, arrival.time)
-        earlier = self.gallery.sightings.get(track)
+        report, earlier = arrival.report, self.gallery.sightings.get(arrival.track)
         if earlier and earlier.camera != arrival.camera:
             return "its boot id belongs to another camera"
+        end = (report.point if isinstance(report, Note) else report.path[-1]).time + arrival.offset
+        now = max(self._decided, arrival.time)
+        if end <= max(now, min(settled, arrival.received or now)) - self.settings.retention_s:
+            return "older than the retention time"
+        if isinstance(report, Note):
+            return self._take_note(arrival, report, earlier.person if earlier else None)
+        return self._take_report(arrival, report, earlier, now)
+
+    def _take_note(self, arrival: Arrival, note: Note, person: int | None) -> str | None:
+        if not (shape := self._tally.shape_of(arrival.camera, note)):
+            return f"the matcher's zones file has no {note.name!r} for this camera"
+        self.store.add_packet(arrival.boot, arrival.sequence, arrival.time)
+        if not is_erased(self._forgotten, arrival.track, arrival.camera, note.start + arrival.offset):
+            self._tally.take(arrival, note, shape, person, late=arrival.received - arrival.time > SLOW_S)
+        return None
+
+    def _take_report(self, arrival: Arrival, report: Report, earlier: Sighting | None, now: float) -> str | None:
+        track = arrival.track
         sighting = Sighting(
             track,
             arrival.camera,
-            arrival.report,
+            report,
             offset=arrival.offset,
             sequence=arrival.sequence,
             heard=arrival.received,
         )
-        if sighting.end <= max(now, min(settled, arrival.received or now)) - self.settings.retention_s:
-            return "older than the retention time"
         try:
             _ = sighting.descriptions
         except ValueError as error:
@@ -180,6 +221,7 @@ class Matcher:
         if not outdated and not is_erased(self._forgotten, track, arrival.camera, sighting.start):
             late = arrival.time < self._decided - OUT_OF_ORDER_S or arrival.received - arrival.time > SLOW_S
             self.late_packets, self._decided = self.late_packets + late, now
+            self._tally.saw(sighting.start, sighting.end)
             self.commit(self.identifier.observe(sighting, now, late=late), late=late)
         return None
 

@@ -15,9 +15,11 @@ import msgspec
 
 from sthog.matcher.clock import SiteClock
 from sthog.matcher.core import Matcher
+from sthog.matcher.counts import Counter
+from sthog.matcher.dispatch import Dispatch
 from sthog.matcher.health import HealthReport
 from sthog.matcher.intake import Intake
-from sthog.matcher.links import link_problem, unknown_cameras
+from sthog.matcher.logbook import Logbook
 from sthog.matcher.publisher import Publisher
 from sthog.matcher.relay import Relay
 from sthog.matcher.rivals import Rivals
@@ -80,6 +82,12 @@ class MatcherService:
             self._publishers.append(Publisher("relay", relay.link, unsent, relay.messages))
         self._warden = Warden(self.link, topics, relay)
         self.roster = self._warden.roster
+        settings = matcher.settings
+        self._dispatch = Dispatch(self.link, topics, self.roster, settings.shapes)
+        self.counter = Counter(self.store, self.roster, self._dispatch, settings.shapes, settings.empty_s)
+        expected = set() if files else {shape.camera for shape in settings.shapes}
+        self._logbook = Logbook(self.store, self.roster, self._dispatch, expected, settings.retention_s)
+        self._named_cameras = settings.named_cameras
         self._rivals = Rivals(self.link, topics.matcher("claim"), self.store.identity(), numbered=self._has_numbered)
         self._undecided: list[Message] = []  # packets that came while it was listening for rivals
         self._report = HealthReport([each.link for each in self._publishers], topics.matcher("health"))
@@ -124,6 +132,7 @@ class MatcherService:
             with contextlib.suppress(StoreError):
                 for publisher in self._publishers:
                     publisher.settle(0)
+                self._logbook.write()
                 self.store.end_lease()
 
     def _turn(self) -> None:
@@ -149,7 +158,7 @@ class MatcherService:
             for message in waited:
                 self._read(message)
         if self._relay:
-            self._relay.turn(self._publishers[1], self.roster, self._report)
+            self._relay.turn(self._publishers[1], self.roster, (self._report.due, self.counter.due))
         chores, self._backlog = self._chores(), False
         if time.monotonic() >= self._retry_at:
             try:
@@ -159,6 +168,8 @@ class MatcherService:
                 self._store_problem, self._retry_at = str(error), time.monotonic() + RETRY_S
         if chores and not self._files:
             self._warden.tend(self._shares.serves, lambda camera: self._intake.is_ticking(camera, self.now()))
+        if chores and self._rivals.stage == "deciding":
+            self._dispatch.tend(self._shares.serves)
         if chores:
             self._note_health()
         self._report.turned()
@@ -237,6 +248,11 @@ class MatcherService:
             publisher.send()
         if chores:
             self._do_chores()
+        if chores and deciding:
+            links = [publisher.link for publisher in self._publishers]
+            self.counter.publish(links, self.topics.matcher("counts"), self.now())
+        if chores and deciding and not self._files:
+            self._logbook.tend(self._shares.serves)
 
     def _wake_publishers(self) -> None:
         for publisher in self._publishers:
@@ -265,7 +281,8 @@ class MatcherService:
             self._collecting = since is not None
             # What is known of recordings lasts until it is erased.
             events_before = -math.inf if self._files else now - settings.event_retention_s
-            self.store.expire(min(now, since or math.inf) - settings.retention_s, events_before)
+            keeping = None if self._files else settings.keeping(now + self.skew())
+            self.store.expire(min(now, since or math.inf) - settings.retention_s, events_before, keeping)
             self._days = self.link.broker.certificate_days(time.time())
 
     def _note_health(self) -> None:
@@ -273,13 +290,14 @@ class MatcherService:
             *self._rivals.problems,
             *filter(None, [self._store_problem]),
             *self._intake.problems(self.now()),
+            *self._dispatch.problems(),
             *expiry_problems(self._days),
         ]
         if any(map(self.matcher.gallery.scorer.is_unlearned, self.matcher.gallery.kinds)):
             problems.append("the calibration was learned with another embedder: run `sthog calibrate` again")
         if not self._files and time.monotonic() - self._started > MUSTER_S:
-            unknown = unknown_cameras(self.matcher.settings.links, self.roster.cameras)
-            problems += [link_problem(*names) for names in unknown.items()]
+            for named in self._named_cameras:
+                problems += [named.problem(*names) for names in named.unknown(self.roster.cameras).items()]
         if self._collecting:
             problems.append("descriptions are kept past the retention time, for `sthog calibrate --collect`")
         self._report.from_loop = MatcherHealth(

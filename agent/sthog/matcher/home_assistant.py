@@ -5,7 +5,8 @@ import re
 from typing import Any, get_args
 
 from sthog import __version__
-from sthog.wire.events import EventType
+from sthog.wire.events import EventType, PersonEventType
+from sthog.wire.shapes import Line, Shapes
 from sthog.wire.topics import Topics
 
 PREFIX = "homeassistant"
@@ -35,7 +36,31 @@ def _device(
     }
 
 
-def site_device(topics: Topics) -> tuple[str, dict[str, Any]]:
+def _count(topics: Topics, name: str, value: str, state_class: str) -> dict[str, Any]:
+    return {
+        "platform": "sensor",
+        "name": name,
+        "state_topic": topics.matcher("counts"),
+        "value_template": f"{{{{ value_json{value} }}}}",
+        "state_class": state_class,
+    }
+
+
+def _shape_components(topics: Topics, shapes: Shapes) -> dict[str, dict[str, Any]]:
+    """Topics, ids and templates hold a shape's key, and only the entity's name holds its name."""
+    components = {}
+    for shape in shapes:
+        if isinstance(shape, Line):
+            for way in ("in", "out"):
+                value = f".lines['{shape.key}']['{way}']"
+                components[f"{shape.key}_{way}"] = _count(topics, f"{shape.name} {way}", value, "total_increasing")
+        else:
+            value = f".zones['{shape.key}'].occupancy"
+            components[shape.key] = _count(topics, f"{shape.name} occupancy", value, "measurement")
+    return components
+
+
+def site_device(topics: Topics, shapes: Shapes = ()) -> tuple[str, dict[str, Any]]:
     present = {
         "platform": "sensor",
         "name": "People present",
@@ -43,10 +68,13 @@ def site_device(topics: Topics) -> tuple[str, dict[str, Any]]:
         "value_template": "{{ value_json.people_present }}",
         "state_class": "measurement",
     }
-    return _device((topics.site,), [topics.matcher("status")], {"present": present})
+    components = {"present": present}
+    if any(isinstance(shape, Line) and shape.entrance for shape in shapes):
+        components["occupancy"] = _count(topics, "Occupancy", ".occupancy", "measurement")
+    return _device((topics.site,), [topics.matcher("status")], components)
 
 
-def camera_device(topics: Topics, camera: str) -> tuple[str, dict[str, Any]]:
+def camera_device(topics: Topics, camera: str, shapes: Shapes = ()) -> tuple[str, dict[str, Any]]:
     def reading(platform: str, name: str, template: str, **more: str) -> dict[str, str]:
         topic = topics.camera(camera, "health")
         return {
@@ -73,7 +101,8 @@ def camera_device(topics: Topics, camera: str) -> tuple[str, dict[str, Any]]:
             "platform": "event",
             "name": "Person",
             "state_topic": topics.camera(camera, "event"),
-            "event_types": list(get_args(EventType)),
+            "event_types": list(get_args(EventType if shapes else PersonEventType)),
         },
+        **_shape_components(topics, shapes),
     }
     return _device((topics.site, camera), [topics.matcher("status"), topics.camera(camera, "status")], components)

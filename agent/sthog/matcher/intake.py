@@ -7,7 +7,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from sthog.wire.packet import Packet, RefusedError, Report, Sighted, Tick
+from sthog.wire.packet import Note, Packet, RefusedError, Report, Tick
 from sthog.wire.replies import boot_text
 from sthog.wire.topics import checked_name
 
@@ -31,8 +31,12 @@ class Arrival(NamedTuple):
     sequence: int
     boot: int
     offset: float  # from the boot's clock to the site's
-    report: Report
+    report: Report | Note
     received: float = 0
+
+    @property
+    def track(self) -> str:
+        return f"{boot_text(self.boot)}-{self.report.track}"
 
 
 @dataclass
@@ -103,7 +107,7 @@ class Intake:
             key = f"{packet.body.camera}/{boot_text(packet.boot)}"
             one_way = now - packet.age - packet.body.time
             # A stored offset outlives the box's reboot, which its packets' ages may not.
-            stored = self.stored_offsets.get(key, one_way) if isinstance(packet.body, Sighted) else one_way
+            stored = one_way if isinstance(packet.body, Tick) else self.stored_offsets.get(key, one_way)
             offset = min(stored, one_way)  # no packet is younger than it says
             camera.boots[packet.boot] = Boot(self._start if self._files else offset)
             if len(camera.boots) > MOST_BOOTS:

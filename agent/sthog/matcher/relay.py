@@ -1,22 +1,25 @@
 """What goes to the user's own broker, or to Home Assistant on the site's: events, health and discovery."""
 
+from collections.abc import Iterable
 from typing import Self
 
 import msgspec
 
 from sthog.matcher import home_assistant
-from sthog.matcher.health import HealthReport
 from sthog.matcher.publisher import Publisher
 from sthog.matcher.roster import Roster
+from sthog.service import Every
 from sthog.wire.broker import Broker
 from sthog.wire.link import Connected, Delivered, Link
+from sthog.wire.shapes import Shapes, by_camera
 from sthog.wire.topics import Topics
 
 
 class Relay:
     """The second connection. It never subscribes to packets, so no description can pass through it."""
 
-    def __init__(self, broker: Broker, topics: Topics, *, separate: bool, discovery: bool) -> None:
+    def __init__(self, broker: Broker, topics: Topics, *, separate: bool, discovery: bool, shapes: Shapes = ()) -> None:
+        self._shapes, self._shapes_of = shapes, by_camera(shapes)
         self._topics, self._separate, self._discovery = topics, separate, discovery
         self.link = Link(
             broker, [home_assistant.BIRTH_TOPIC] if discovery else [], topics.matcher("status") if separate else None
@@ -46,7 +49,8 @@ class Relay:
         if self._separate:
             self.link.publish(topic, payload, retain=True)
 
-    def turn(self, publisher: Publisher, roster: Roster, health: HealthReport) -> None:
+    def turn(self, publisher: Publisher, roster: Roster, states: Iterable[Every]) -> None:
+        """`states` are hurried whenever they have to be sent again."""
         for news in self.link.news():
             if isinstance(news, Delivered):
                 publisher.delivered(news.mid)
@@ -58,15 +62,16 @@ class Relay:
         if not self.link.connected or (self._told and self._announced == roster.cameras.keys()):
             return
         if not self._told:
-            self._announce(*home_assistant.site_device(self._topics))
-            health.due.hurry()
+            self._announce(*home_assistant.site_device(self._topics, self._shapes))
+            for due in states:
+                due.hurry()
         for camera in self._announced - roster.cameras.keys():
             self._announce(home_assistant.camera_device(self._topics, camera)[0], None)
             for leaf in ("status", "health"):
                 self.forward(self._topics.camera(camera, leaf), b"")
         for camera in roster.cameras.keys() - (self._announced if self._told else set()):
             state = roster.cameras[camera]
-            self._announce(*home_assistant.camera_device(self._topics, camera))
+            self._announce(*home_assistant.camera_device(self._topics, camera, self._shapes_of.get(camera, ())))
             self.forward(self._topics.camera(camera, "status"), state.status.encode())
             if state.health:
                 self.forward(self._topics.camera(camera, "health"), msgspec.json.encode(state.health))

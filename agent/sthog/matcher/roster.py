@@ -27,6 +27,11 @@ class CameraState(Struct):
     health: CameraHealth | None = None
     last_heard: datetime | None = None  # a retained message does not count, since its age is unknown
 
+    @property
+    def own_health(self) -> CameraHealth | None:
+        """What the agent says of itself, while that still holds."""
+        return self.health if self.status == "online" and self.health and not self.health.silent else None
+
 
 @dataclass
 class Vigil:

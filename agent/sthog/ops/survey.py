@@ -23,6 +23,8 @@ from sthog.video.picamera import Capture
 from sthog.video.recording import Recording
 from sthog.video.view import View
 from sthog.wire.packet import Report
+from sthog.wire.shapes import Shapes
+from sthog.zones.drawing import draw_grid, draw_shapes, label
 
 LEAST_PIXELS, GOOD_PIXELS = 50, 80
 GOOD_FPS, GOOD_SECONDS = 6.5, 2.0
@@ -115,38 +117,27 @@ def placement(found: Survey) -> Iterator[Finding]:
     yield _graded("angle", f"people walk across the picture {across:.0%} of the time", across, 0, 0.25, remedy)
 
 
-def picture(found: Survey, view: View) -> Pixels:
-    """The best frame with the masks outlined, every track's path, and the people's heights."""
+def picture(found: Survey, view: View, shapes: Shapes = ()) -> Pixels:
+    """The best frame with a grid, the masks, lines and zones, every track's path, and the people's heights."""
     assert found.best
     frame, boxes = found.best
     scale = 1280 / max(frame.size)
     size = np.array([round(side * scale / 2) * 2 for side in frame.size])
     canvas = frame.bgr((0, 0, *frame.size), (int(size[0]), int(size[1])))
 
-    def label(text: str, corner: tuple[int, int], colour: tuple[int, int, int]) -> None:
-        for shade, weight in (((0, 0, 0), 4), (colour, 1)):
-            cv2.putText(
-                canvas,
-                text,
-                (corner[0] + 4, max(corner[1], 22)),
-                cv2.FONT_HERSHEY_SIMPLEX,
-                0.65,
-                shade,
-                weight,
-                cv2.LINE_AA,
-            )
-
+    draw_grid(canvas)
+    draw_shapes(canvas, shapes)
     for polygon in view.masks:
         points = np.multiply(polygon, size).astype(np.int32)
         cv2.polylines(canvas, [points], True, (200, 80, 255), 2)
-        label("masked", (int(points[:, 0].min()), int(points[:, 1].min()) + 22), (200, 80, 255))
+        label(canvas, "masked", (int(points[:, 0].min()), int(points[:, 1].min()) + 22), (200, 80, 255))
     for report in found.reports.values():
         feet = np.array([(point.left + point.width / 2, point.top + point.height) for point in report.path]) / 10_000
         cv2.polylines(canvas, [(feet * size).astype(np.int32)], False, _colour_for(report.pixels), 2, cv2.LINE_AA)
     for box in boxes:
         (left, top, right, bottom), height = (round(edge * scale) for edge in box), box[3] - box[1]
         cv2.rectangle(canvas, (left, top), (right, bottom), _colour_for(height), 2)
-        label(f"{height:.0f} px", (left, top - 8), _colour_for(height))
+        label(canvas, f"{height:.0f} px", (left, top - 8), _colour_for(height))
     return canvas
 
 

@@ -27,7 +27,8 @@ class Database:
     location: str  # may hold a password
     _connection: Any
     _errors: type[Exception]
-    types: dict[str, str]
+    types: dict[str, str]  # and the other words that differ between the two
+    _begin_reading = "BEGIN"
 
     def run(self, sql: str, *values: object) -> list[Row]:
         with self._named_errors():
@@ -65,6 +66,16 @@ class Database:
                 self.run("ROLLBACK")
             raise
 
+    @contextlib.contextmanager
+    def snapshot(self) -> Iterator[None]:
+        """For reading only: all that is read shows the store at one moment, and no writer is held up."""
+        self.run(self._begin_reading)
+        try:
+            yield
+        finally:
+            with contextlib.suppress(StoreError):
+                self.run("ROLLBACK")
+
     def _begin(self) -> None:
         raise NotImplementedError
 
@@ -85,7 +96,11 @@ class Database:
 class Sqlite(Database):
     def __init__(self, path: Path, *, new: bool = False) -> None:
         """Unless it is `new`, the file must be a store already. Any other is left as it is."""
-        self.name, self._errors, self.types = str(path), sqlite3.Error, {"real": "REAL", "blob": "BLOB"}
+        self.name, self._errors, self.types = (
+            str(path),
+            sqlite3.Error,
+            {"real": "REAL", "blob": "BLOB", "join": "GROUP_CONCAT"},
+        )
         if not new and not path.stat().st_size:  # SQLite would take it for a new one, and delete its log
             raise StoreError(f"the store {path} is empty: restore it, or delete it to number people from 1 again")
         with self._named_errors():
@@ -115,6 +130,9 @@ class Sqlite(Database):
 
 class Postgres(Database):
     shared = True
+    _begin_reading = (
+        "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL idle_in_transaction_session_timeout = '60s'"
+    )
     LOCK = 0x5374686F67
 
     def __init__(self, url: str) -> None:
@@ -123,7 +141,7 @@ class Postgres(Database):
         except ImportError:
             raise UserError("a PostgreSQL store needs the extra named postgres: pip install '.[postgres]'") from None
         self._library, self._url, self._errors = psycopg, url, psycopg.Error
-        self.types = {"real": "DOUBLE PRECISION", "blob": "BYTEA"}
+        self.types = {"real": "DOUBLE PRECISION", "blob": "BYTEA", "join": "STRING_AGG"}
         try:
             parts = psycopg.conninfo.conninfo_to_dict(url)
         except psycopg.Error:

@@ -6,9 +6,11 @@ import msgspec
 from msgspec import UNSET, Struct
 
 from sthog.errors import UserError
+from sthog.store import occupancy
 from sthog.store.corrections import erase_corrections
 from sthog.store.merges import Lead, leads, same_person, successors
 from sthog.store.site import Store
+from sthog.store.totals import erase_totals
 from sthog.store.visits import delete_tracks
 from sthog.wire.events import Event
 
@@ -91,7 +93,8 @@ def _erase_camera(store: Store, camera: str | None) -> set[str]:
     tracks = {track for track, owner in _described(store) if camera in (None, owner.camera)}
     tracks.update(delete_tracks(database, condition, *values))
     said = database.run(f"SELECT 1 FROM events WHERE {condition} LIMIT 1", *values)
-    if camera and not (tracks or said or _has_heard(store, camera)):
+    counted = erase_totals(database, camera)
+    if camera and not (tracks or said or counted or _has_heard(store, camera)):
         raise UserError(f"the store holds nothing of a camera named {camera!r}")
     database.run(f"DELETE FROM events WHERE {condition}", *values)
     _erase_tracks(store, tracks)
@@ -105,6 +108,8 @@ def _erase_camera(store: Store, camera: str | None) -> set[str]:
                 database.run("UPDATE records SET body = ? WHERE kind = 'merge' AND key = ?", body, str(dropped))
     else:
         database.run("DELETE FROM records WHERE kind = 'merge'")
+        database.run("DELETE FROM tags")
+        store.drop("setting", occupancy.KEY)
         store.drop("setting", "calibration")  # it was learned from the site's people
     return tracks
 
@@ -122,6 +127,8 @@ def _erase_tracks(store: Store, tracks: set[str]) -> None:
     rows = [(track,) for track in sorted(tracks)]
     store.database.run_many("DELETE FROM records WHERE kind = 'sighting' AND key = ?", rows)
     store.database.run_many("DELETE FROM events WHERE track = ?", rows)
+    store.database.run_many("DELETE FROM tags WHERE track = ?", rows)
+    store.database.run("DELETE FROM roamers WHERE NOT EXISTS (SELECT 1 FROM tracks WHERE person = roamers.person)")
 
 
 def _drop_number(store: Store, person: int) -> int:

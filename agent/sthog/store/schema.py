@@ -75,6 +75,17 @@ MIGRATIONS: list[list[str | Callable[[Database], None]]] = [
         "INSERT INTO unsent SELECT number, 'relay', sender FROM events WHERE sender IS NOT NULL",
         "DROP INDEX events_unsent",
         "ALTER TABLE events DROP COLUMN sender",
+        "CREATE TABLE shapes (shape BIGINT PRIMARY KEY, kind TEXT, camera TEXT, name TEXT, entrance BIGINT,"
+        " ins BIGINT, outs BIGINT, loiterers BIGINT)",
+        "CREATE TABLE passages (number BIGINT PRIMARY KEY REFERENCES events ON DELETE CASCADE, shape BIGINT,"
+        " at {real}, value {real})",
+        "CREATE TABLE tags (track TEXT, tag TEXT, time {real}, PRIMARY KEY (track, tag))",
+        "CREATE TABLE coverage (camera TEXT, began {real}, ended {real}, shapes TEXT, final BIGINT)",
+        "CREATE INDEX coverage_by_camera ON coverage (camera, ended)",
+        "CREATE TABLE totals (unit TEXT, began BIGINT, ended BIGINT, shape BIGINT, camera TEXT, bin BIGINT, tags TEXT,"
+        " count BIGINT, PRIMARY KEY (unit, began, shape, camera, bin, tags))",
+        "CREATE TABLE roamers (person BIGINT, unit TEXT, began BIGINT, ended BIGINT,"
+        " PRIMARY KEY (person, unit, began))",
         _restate_sightings,
         visits.rebuild_all,
         merges.derive_from_events,
@@ -82,7 +93,10 @@ MIGRATIONS: list[list[str | Callable[[Database], None]]] = [
         _give_identity,
     ],
 ]
-TABLES = ("site", "records", "packets", "events", "unsent", "tracks", "visits")  # all that a site consists of
+TABLES = (  # all that a site consists of
+    *("site", "records", "packets", "events", "unsent", "tracks", "visits"),
+    *("shapes", "passages", "tags", "coverage", "totals", "roamers"),
+)
 
 
 def migrate(database: Database) -> None:

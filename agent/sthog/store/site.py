@@ -2,6 +2,7 @@
 
 import contextlib
 import hashlib
+import math
 import os
 import secrets
 import socket
@@ -17,6 +18,8 @@ from sthog.errors import UserError
 from sthog.service import boot_time, kernel_boot
 from sthog.store.database import Database, Row
 from sthog.store.merges import Merge, is_true
+from sthog.store.passages import Passage, Tag, add_passages, add_tags, mark_tags
+from sthog.store.totals import Keeping, add_expiring
 from sthog.store.unsent import Unsent
 from sthog.store.visits import Track, delete_tracks, put_tracks
 from sthog.wire.events import Event
@@ -45,7 +48,10 @@ class Store:
         self.site, self.unsent = self.read_site(), Unsent(database, self.id)
         self._records: dict[tuple[str, str], Row | None] = {}  # None is to be dropped
         self._tracks: dict[str, Track] = {}
-        self._events: list[tuple[Event, float, str]] = []
+        self._events: list[tuple[Event, float]] = []
+        self._passages: list[Passage] = []
+        self._tags: list[Tag] = []
+        self.tagging = False  # whether events are to name their people's tags
         self.committed_events: list[Event] = []  # of the last transaction
         self._packets: list[Row] = []
         self._merges: list[Merge] = []
@@ -88,6 +94,7 @@ class Store:
     def transaction(self) -> Iterator[None]:
         """Writes are gathered and made together at the end."""
         self._records, self._tracks, self._events, self._packets, self._merges = {}, {}, [], [], []
+        self._passages, self._tags = [], []
         with self.database.transaction():
             site = self.site = self.read_site()
             site.revision += 1
@@ -97,7 +104,7 @@ class Store:
             self.database.run(
                 "UPDATE site SET revision = ?, epoch = ?, person = ?, event = ?, time = ?, skew = ?", *values
             )
-        self.committed_events = [event for event, *_ in self._events]
+        self.committed_events = [event for event, _ in self._events]
 
     def _flush(self) -> None:
         database, records = self.database, self._records.items()
@@ -112,12 +119,19 @@ class Store:
             [(*key, self.site.revision, *row) for key, row in records if row],
         )
         database.insert("packets", self._packets)
+        add_tags(database, self._tags)
+        if self.tagging:
+            mark_tags(database, (event for event, _ in self._events))
         # A track that outlives its description starts counting its events again, and an id must stay one event's.
         numbered = enumerate(self._events, self.site.event + 1)
         database.run_many(
             "INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO NOTHING",
-            [(number, e.id, e.type, e.track, e.camera, e.person, when, body) for number, (e, when, body) in numbered],
+            [
+                (n, e.id, e.type, e.track, e.camera, e.person, when, msgspec.json.encode(e).decode())
+                for n, (e, when) in numbered
+            ],
         )
+        add_passages(database, self._passages)
         if self._events:
             self.unsent.add_after(self.site.event)
             self.site.event += len(self._events)
@@ -152,7 +166,13 @@ class Store:
         self._packets.append((boot, sequence, when))
 
     def add_event(self, event: Event, when: float) -> None:
-        self._events.append((event, when, msgspec.json.encode(event).decode()))
+        self._events.append((event, when))
+
+    def add_passage(self, passage: Passage) -> None:
+        self._passages.append(passage)
+
+    def add_tag(self, tag: Tag) -> None:
+        self._tags.append(tag)
 
     def events_after(self, number: int) -> list[Event]:
         rows = self.database.run("SELECT body FROM events WHERE number > ? ORDER BY number", number)
@@ -174,8 +194,9 @@ class Store:
     def end_lease(self) -> None:
         self.database.run("DELETE FROM matchers WHERE id = ?", self.id)
 
-    def expire(self, descriptions_before: float, events_before: float) -> None:
-        """Delete what is past its time. It writes nothing when nothing is."""
+    def expire(self, descriptions_before: float, events_before: float, keeping: Keeping | None = None) -> None:
+        """Delete what is past its time, with `keeping` adding it to the totals. It writes nothing when nothing is."""
+        totals_before = keeping.before if keeping else -math.inf
         rules = [
             ("records", "kind = 'sighting' AND time < ?", descriptions_before),
             ("records", "kind = 'forgotten' AND time < ?", descriptions_before - ID_MARGIN_S),
@@ -185,11 +206,16 @@ class Store:
             ("packets", "time < ?", descriptions_before - ID_MARGIN_S),
             ("events", "time < ?", events_before),
             ("tracks", "time < ?", events_before),
+            ("tags", "time < ?", events_before),
+            ("totals", "unit IN ('hour', 'day') AND began < ?", totals_before),
+            ("coverage", "ended < ?", totals_before),
         ]
         due = [rule for rule in rules if self.database.run(f"SELECT 1 FROM {rule[0]} WHERE {rule[1]} LIMIT 1", rule[2])]
         sql = "SELECT key, body FROM records WHERE kind = 'transit' AND time > 0 AND time < ?"
         if aged := due or self.database.run(f"{sql} LIMIT 1", descriptions_before):
             with self.transaction():
+                if keeping:
+                    add_expiring(self.database, events_before, keeping.timezone)
                 for table, condition, before in due:
                     if table == "tracks":
                         delete_tracks(self.database, condition, before)

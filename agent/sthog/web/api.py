@@ -12,6 +12,7 @@ from sthog.matcher.corrections import Corrections
 from sthog.matcher.daemon import MatcherService
 from sthog.store.history import END, History, Person, Traffic, Visit
 from sthog.web.metrics import SiteMetrics
+from sthog.web.reports import report_routes
 from sthog.web.settings import Web
 from sthog.web.spreadsheet import as_csv
 from sthog.wire.events import EventType
@@ -40,6 +41,7 @@ class Numbered:
 def routes(service: MatcherService, history: History, web: Web) -> APIRouter:
     api, registry = APIRouter(), CollectorRegistry()
     registry.register(SiteMetrics(service))
+    api.include_router(report_routes(service.store.database.location, service.matcher.settings.timezone))
 
     def corrections() -> Corrections:
         return Corrections(service.matcher, service.now(), service.skew())

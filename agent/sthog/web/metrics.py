@@ -8,7 +8,7 @@ from prometheus_client.registry import Collector
 
 from sthog.matcher.daemon import MatcherService
 from sthog.matcher.roster import CameraState
-from sthog.wire.replies import CameraHealth
+from sthog.wire.replies import Counts
 
 Family = type[GaugeMetricFamily] | type[CounterMetricFamily]
 Reading = Callable[[CameraState], float | None]
@@ -31,22 +31,16 @@ OF_CAMERA: dict[str, tuple[Family, str]] = {
 }
 
 
-def _own_health(camera: CameraState) -> CameraHealth | None:
-    """What the agent says of itself, while that still holds."""
-    health = camera.health
-    return health if camera.status == "online" and health and not health.silent else None
-
-
 OF_EVERY_CAMERA: dict[str, tuple[Family, str, Reading]] = {
     "up": (
         GaugeMetricFamily,
         "1 if the agent is heard and its source gives frames",
-        lambda camera: getattr(_own_health(camera), "source", None) == "up",
+        lambda camera: getattr(camera.own_health, "source", None) == "up",
     ),
     "ok": (
         GaugeMetricFamily,
         "1 if the agent is heard and reports no problem",
-        lambda camera: getattr(_own_health(camera), "state", None) == "ok",
+        lambda camera: getattr(camera.own_health, "state", None) == "ok",
     ),
     "last_heard_seconds": (
         GaugeMetricFamily,
@@ -67,10 +61,28 @@ class SiteMetrics(Collector):
             yield family(f"sthog_{name}", meaning, getattr(health, name))
         for name, (family, meaning, read) in OF_EVERY_CAMERA.items():
             yield _by_camera(family(f"sthog_camera_{name}", meaning, labels=["camera"]), cameras, read)
-        speaking = [camera for camera in cameras if _own_health(camera)]
+        speaking = [camera for camera in cameras if camera.own_health]
         for name, (family, meaning) in OF_CAMERA.items():
             metric = family(f"sthog_camera_{name}", meaning, labels=["camera"])
             yield _by_camera(metric, speaking, attrgetter(f"health.{name}"))
+        yield from (metric for metric in _of_shapes(self._service.counter.current) if metric.samples)
+
+
+def _of_shapes(counts: Counts) -> Iterator[Metric]:
+    yield GaugeMetricFamily("sthog_occupancy", "People on the site, by its entrances", counts.occupancy)
+    crossings = CounterMetricFamily("sthog_line_crossings", "Of a line", labels=["camera", "line", "direction"])
+    for line in counts.lines.values():
+        crossings.add_metric([line.camera, line.name, "in"], line.inward)
+        crossings.add_metric([line.camera, line.name, "out"], line.outward)
+    inside = GaugeMetricFamily("sthog_zone_occupancy", "People in a zone", labels=["camera", "zone"])
+    loitering = CounterMetricFamily(
+        "sthog_zone_loitering", "Stays that outlasted its `loiter`", labels=["camera", "zone"]
+    )
+    for zone in counts.zones.values():
+        loitering.add_metric([zone.camera, zone.name], zone.loitering)
+        if zone.occupancy is not None:
+            inside.add_metric([zone.camera, zone.name], zone.occupancy)
+    yield from (crossings, inside, loitering)
 
 
 def _by_camera(metric: GaugeMetricFamily | CounterMetricFamily, cameras: list[CameraState], read: Reading) -> Metric:

@@ -6,7 +6,9 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import UNSET, Meta, Struct, UnsetType, field
 
-EventType = Literal["new", "match", "unsure", "revised", "left", "gone"]
+PersonEventType = Literal["new", "match", "unsure", "revised", "left", "gone"]
+ShapeEventType = Literal["crossed", "entered", "exited", "loitering"]
+EventType = Literal[PersonEventType, ShapeEventType]
 Reason = Literal["too small", "too short", "two candidates", "weak match", "no comparable cue"]
 Fraction = Annotated[float, Meta(ge=0, le=1)]
 Moment = Annotated[str, Meta(extra_json_schema={"format": "date-time"})]
@@ -20,7 +22,7 @@ class Origin(Struct):
 
 
 class Event(Struct, kw_only=True):
-    """One decision of the matcher. It may arrive more than once, always with the same id."""
+    """A decision, or a move at a line or zone. It may arrive more than once, always with the same id."""
 
     schema: Literal[1]
     type: EventType
@@ -41,6 +43,11 @@ class Event(Struct, kw_only=True):
     replaces: Annotated[str, Meta(description="The id of the event that a `revised` replaces")] | UnsetType = UNSET
     was: int | UnsetType | None = UNSET
     timed_out: Annotated[bool, Meta(description="A `left` for a track whose agent fell silent")] | UnsetType = UNSET
+    line: str | UnsetType = UNSET
+    direction: Literal["in", "out"] | UnsetType = UNSET
+    zone: str | UnsetType = UNSET
+    seconds: Annotated[float, Meta(description="For how long the person has been in the zone")] | UnsetType = UNSET
+    tags: Annotated[list[str], Meta(description="That zones have given to the person")] | UnsetType = UNSET
     activity: str | UnsetType = UNSET
     posture: str | UnsetType = UNSET
     late: bool = False
@@ -64,9 +71,14 @@ def sentence(event: Event) -> str:
         "revised": f"now {who}, was {event.was or 'undecided'}",
         "left": f"{who} is lost from view: the camera is silent" if event.timed_out else f"{who} left",
         "gone": f"{who} is gone",
+        "crossed": f"{who} crossed {event.line}, going {event.direction}",
+        "entered": f"{who} entered {event.zone}",
+        "exited": f"{who} left {event.zone} after {event.seconds} s",
+        "loitering": f"{who} has been in {event.zone} for {event.seconds} s",
     }.get(event.type, who)
     if event.type == "match" and event.origin:
         sure = min(event.probability or 0, 0.99)
         words = f"{who}, seen at {event.origin.camera} {event.transit_s:.1f} s before ({sure:.0%})"
-    notes = "".join(f" [{note}]" for note in (event.activity, event.posture, event.late and "late") if note)
+    labels = (*(event.tags or ()), event.activity, event.posture, event.late and "late")
+    notes = "".join(f" [{label}]" for label in labels if label)
     return f"{event.at[11:21]}  {event.camera:<10} {event.type:<8} {words}{notes}"

@@ -2,7 +2,7 @@
 
 import struct
 import zlib
-from typing import Annotated, NamedTuple
+from typing import Annotated, Literal, NamedTuple
 
 import msgspec
 from msgspec import Meta, Struct
@@ -19,7 +19,9 @@ Seconds = Annotated[float, Meta(ge=0, le=LATEST_S)]
 Fraction = Annotated[float, Meta(ge=0, le=1)]
 Count = Annotated[int, Meta(ge=0, le=2**32 - 1)]
 Word = Annotated[str, Meta(max_length=48, pattern=r"\A[\w. -]*\Z")]
-Coordinate = Annotated[int, Meta(ge=0, le=10_000)]
+UNITS = 10_000  # of a coordinate in the frame's width or height
+Coordinate = Annotated[int, Meta(ge=0, le=UNITS)]
+NoteKind = Literal["in", "out", "entered", "exited", "loitering", "tagged"]
 
 
 class Point(Struct, array_like=True, frozen=True, gc=False):
@@ -30,6 +32,10 @@ class Point(Struct, array_like=True, frozen=True, gc=False):
     top: Coordinate
     width: Coordinate
     height: Coordinate
+
+    @property
+    def box(self) -> tuple[float, float, float, float]:
+        return self.left / UNITS, self.top / UNITS, self.width / UNITS, self.height / UNITS
 
 
 class CueData(Struct, array_like=True, frozen=True):
@@ -60,6 +66,23 @@ class Sighted(Struct, array_like=True, tag=0, frozen=True):
     report: Report
 
 
+class Note(Struct, array_like=True, frozen=True):
+    """What a track has just done at a line or a zone."""
+
+    track: Count
+    start: Seconds  # of the track
+    kind: NoteKind
+    name: Annotated[str, Meta(max_length=48)]  # of the line or zone
+    point: Point
+    seconds: Seconds = 0  # in the zone
+
+
+class Noted(Struct, array_like=True, tag=2, frozen=True):
+    camera: Annotated[str, Meta(max_length=48)]
+    time: Seconds
+    report: Note
+
+
 class Tick(Struct, array_like=True, tag=1, frozen=True):
     """Everything captured before `until` is in the packets up to the header's sequence number."""
 
@@ -69,11 +92,14 @@ class Tick(Struct, array_like=True, tag=1, frozen=True):
     echo: Annotated[float, Meta(ge=-1e11, le=1e11)] | None = None  # the clock reading in the matcher's last ping
 
 
+Body = Sighted | Noted | Tick
+
+
 class Packet(NamedTuple):
     boot: int
     sequence: int
     age: float  # from capture to this sending
-    body: Sighted | Tick
+    body: Body
 
 
 class RefusedError(ValueError):
@@ -84,10 +110,16 @@ class RefusedError(ValueError):
         self.packet_id = packet_id
 
 
-_decode = msgspec.msgpack.Decoder(Sighted | Tick).decode
+_decode = msgspec.msgpack.Decoder(Body).decode
 
 
-def encode_body(body: Sighted | Tick) -> bytes:
+def body_of(camera: str, now: float, report: Report | Note) -> Sighted | Noted:
+    if isinstance(report, Note):
+        return Noted(camera, max(now, report.point.time), report)
+    return Sighted(camera, max(now, report.path[-1].time), report)
+
+
+def encode_body(body: Body) -> bytes:
     return msgspec.msgpack.encode(body)
 
 
@@ -108,7 +140,7 @@ def parse(payload: bytes, camera: str | None = None) -> Packet:
     if zlib.crc32(payload[HEADER.size :]) != checksum:
         raise RefusedError("cut or damaged: the checksum differs", packet_id)
     try:
-        body: Sighted | Tick = _decode(payload[HEADER.size :])
+        body: Body = _decode(payload[HEADER.size :])
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise RefusedError(f"malformed: {str(error)[:120]}", packet_id) from None
     if camera not in (None, body.camera):
@@ -119,4 +151,6 @@ def parse(payload: bytes, camera: str | None = None) -> Packet:
         times = [body.report.start, *(point.time for point in body.report.path), body.time]
         if times != sorted(times):
             raise RefusedError("malformed: its times are out of order", packet_id)
+    if isinstance(body, Noted) and max(body.report.start, body.report.point.time) > body.time:
+        raise RefusedError("malformed: its times are out of order", packet_id)
     return Packet(boot, sequence, age, body)

@@ -1,10 +1,10 @@
-"""The JSON that is neither packet nor event: the matcher's replies to a camera, health, and matchers' claims."""
+"""The JSON that is neither packet nor event: replies to a camera, health, counts, and matchers' claims."""
 
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
 import msgspec
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, field
 
 HEALTH_S = 10  # between health messages while nothing changes
 LONGEST_BYTES = 8192
@@ -53,6 +53,9 @@ class CameraHealth(Struct, kw_only=True):
     clock_skew_s: Seconds = 0  # how far the wall clock has jumped since the agent started
     certificate_days: Days | None = None
     fingerprints: dict[str, str] = {}
+    shapes: str | None = None  # the digest of its lines and zones; None from an agent too old to judge any
+    inside: dict[str, Count] = {}  # people, by the key of each zone that has any
+    up_s: Annotated[float, Meta(ge=0, le=1e11)] = 0  # for how long it has had pictures, and these shapes
     silent: bool = False  # this is the matcher's word, since the agent's own has stopped coming
     last_heard: Moment | None = None  # of a silent agent, if the matcher has ever heard it
 
@@ -68,6 +71,28 @@ class MatcherHealth(Struct, kw_only=True):
     messages_ignored: int = 0
     clock_skew_s: float = 0
     certificate_days: int | None = None
+
+
+class LineCount(Struct):
+    camera: str
+    name: str
+    inward: int = field(name="in")
+    outward: int = field(name="out")
+
+
+class ZoneCount(Struct):
+    camera: str
+    name: str
+    occupancy: int | None  # None while its camera is not judging it
+    loitering: int
+
+
+class Counts(Struct):
+    """The live counts, with lines and zones by their keys."""
+
+    occupancy: int | None = None  # None for a site with no entrance
+    lines: dict[str, LineCount] = {}
+    zones: dict[str, ZoneCount] = {}
 
 
 class Claim(Struct, kw_only=True):

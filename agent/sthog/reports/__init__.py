@@ -1,0 +1,1 @@
+"""Answers to a site's own questions: visitors, crossings, occupancy, stays and routes."""

@@ -1,0 +1,78 @@
+"""One person's way through a camera's shapes, over however many tracks it takes."""
+
+import collections
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from sthog.wire.packet import Note
+from sthog.zones.geometry import Place
+from sthog.zones.rules import Crossing, Stay
+from sthog.zones.steps import Step
+
+PACE_STEPS = 5  # over which the velocity is taken
+
+
+@dataclass(frozen=True)
+class Bridging:
+    """When a new track carries on from one that has broken off. Heights are the person's."""
+
+    hidden_s: float = 5.0
+    standing_s: float = 15.0  # for someone who was keeping still
+    suspected_s: float = 60.0  # while something that has not yet moved stands in their place
+    still_heights_s: float = 0.15
+    coast_s: float = 1.5  # for how long they are taken to have walked on
+    reach_heights: float = 0.5
+    reach_heights_s: float = 0.25
+    farthest_heights: float = 1.5
+    size_ratio: float = 1.5
+    overlap_s: float = 0.5  # by which the new track may have begun before the old was last seen
+
+
+class Walker:
+    def __init__(self, crossings: list[Crossing], stays: list[Stay], first: Step) -> None:
+        self.crossings, self.stays = crossings, stays
+        self._steps = collections.deque([first], PACE_STEPS)
+
+    @property
+    def last(self) -> Step:
+        return self._steps[-1]
+
+    @property
+    def velocity(self) -> Place:
+        first, last = self._steps[0], self.last
+        seconds = last.time - first.time or math.inf
+        return (last.feet[0] - first.feet[0]) / seconds, (last.feet[1] - first.feet[1]) / seconds
+
+    def follow(self, steps: Iterable[Step]) -> Iterator[Note]:
+        for step in steps:
+            if step.time >= self.last.time:
+                self._steps.append(step)
+                for crossing in self.crossings:
+                    yield from crossing.follow(step)
+                for stay in self.stays:
+                    yield from stay.follow(step)
+
+    def end(self) -> Iterator[Note]:
+        for stay in self.stays:
+            yield from stay.end(self.last)
+
+    def is_still(self, limits: Bridging) -> bool:
+        return math.hypot(*self.velocity) < limits.still_heights_s * self.last.height
+
+    def way_out(self, limits: Bridging) -> Step | None:
+        """The step on to the picture's side, if they were last seen walking out there."""
+        beyond = self.last.at_side()
+        outward = beyond and (beyond.feet[0] - self.last.aspect / 2) * self.velocity[0] > 0
+        return beyond if outward and not self.is_still(limits) else None
+
+    def miss(self, step: Step, limits: Bridging) -> float:
+        """How far a new track's step is from where this person could be. Up to 1, it may be theirs."""
+        last, gap_s = self.last, step.time - self.last.time
+        small, large = sorted((last.height, step.height))
+        if gap_s < -limits.overlap_s or large > limits.size_ratio * small:
+            return math.inf
+        coast_s = min(max(gap_s, 0), limits.coast_s)
+        ahead = [at + speed * coast_s for at, speed in zip(last.feet, self.velocity, strict=True)]
+        reach = min(limits.reach_heights + limits.reach_heights_s * max(gap_s, 0), limits.farthest_heights)
+        return min(math.dist(step.feet, ahead), math.dist(step.feet, last.feet)) / (reach * large)
