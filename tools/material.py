@@ -5,6 +5,7 @@ import contextlib
 import hashlib
 import itertools
 import pickle
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -68,14 +69,21 @@ def _mirrored(frame: Frame) -> Frame:
     return replace(frame, y=cv2.flip(frame.y, 1), u=cv2.flip(frame.u, 1), v=cv2.flip(frame.v, 1))
 
 
+def varied(video: Path, truth: np.ndarray, variant: int) -> tuple[Iterator[Frame], np.ndarray]:
+    """A camera's frames and labels, shifted and perhaps mirrored."""
+    recording, (skip, mirror) = Recording(video, View()), VARIANTS[variant]
+    truth = truth[truth[:, 0] > skip]
+    if mirror:
+        truth[:, 2] = recording.first.size[0] - truth[:, 2] - truth[:, 4]
+    return itertools.islice(map(_mirrored, recording) if mirror else recording, skip, None), truth
+
+
 def record_scene(describer: Describer, name: str, variant: int = 0, detector: Path | None = None) -> Scene:
-    scene, (skip, mirror), seen_at = Scene(name, [], [], {}), VARIANTS[variant], collections.defaultdict(list)
+    scene, seen_at = Scene(name, [], [], {}), collections.defaultdict(list)
     for boot, (camera, (video, truth)) in enumerate(read_scene(data() / "scenes" / name).items(), 1):
         agent, boxes, reports = Agent(load_detector(detector), describer), BoxLog(boot), []
-        recording, truth = Recording(video, View()), truth[truth[:, 0] > skip]
-        if mirror:
-            truth[:, 2] = recording.first.size[0] - truth[:, 2] - truth[:, 4]
-        for frame in itertools.islice(map(_mirrored, recording) if mirror else recording, skip, None):
+        frames, truth = varied(video, truth, variant)
+        for frame in frames:
             reports += [(frame.time, report) for report in agent.feed(frame)]
             boxes.note(frame, agent.tracks)
         reports += [(frame.time, report) for report in agent.finish()]
