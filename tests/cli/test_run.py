@@ -59,7 +59,7 @@ def test_the_demo_finds_its_story_and_eval_agrees(tmp_path):
         (["door=missing.mp4"], "missing.mp4 does not exist"),
         (["door=empty.mp4"], "empty.mp4 is empty"),
         (["door=notes.mp4"], "notes.mp4 cannot be read as video"),
-        (["door=."], "holds no pictures"),
+        (["door=bare"], "holds no pictures and no videos"),
         (["notes.mp4"], "CAMERA=SOURCE"),
         (["a/b=notes.mp4"], "not a usable name"),
         (["door=notes.mp4", "door=empty.mp4"], "more than one source"),
@@ -69,6 +69,7 @@ def test_the_demo_finds_its_story_and_eval_agrees(tmp_path):
 )
 def test_a_bad_source_gets_one_line(tmp_path, arguments, reason):
     (tmp_path / "empty.mp4").touch()
+    (tmp_path / "bare").mkdir()
     (tmp_path / "notes.mp4").write_text("hello" * 100)
     assert reason in refusal("run", *arguments, cwd=tmp_path)
 

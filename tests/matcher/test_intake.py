@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sthog.matcher.intake import Intake
+from sthog.matcher.intake import Files, Intake
 from sthog.wire.packet import Packet, RefusedError, Sighted, Tick
 from tools import crowd
 
@@ -26,7 +26,7 @@ def test_files_are_decided_in_capture_order_however_they_interleave(times, chanc
         [*(sighted(name, n, time, boot) for n, time in enumerate(sorted(own), 1)), tick(name, 0, math.inf, boot)]
         for boot, (name, own) in enumerate(zip(names, times, strict=True), 1)
     ]
-    intake, decided = Intake(names, 100), []
+    intake, decided = Intake(Files(names, dict.fromkeys(range(1, 5), 100))), []
     while any(streams):
         intake.add(chance.choice([stream for stream in streams if stream]).pop(0), 0)
         decided += intake.ready(0, 99)

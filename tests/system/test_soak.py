@@ -17,7 +17,7 @@ import pytest
 
 from sthog.cues.describer import Describer
 from sthog.edge.agent import Agent
-from sthog.edge.daemon import serve_recording
+from sthog.edge.daemon import deliver, play
 from sthog.edge.outbox import Outbox
 from sthog.edge.uplink import Uplink
 from sthog.matcher.core import Matcher, Settings
@@ -150,7 +150,9 @@ def test_a_day_leaves_the_agent_flat(data, tmp_path):
 
     with Mosquitto(tmp_path) as broker, sthog("matcher", "--broker", broker.url, "--store", tmp_path / "site.db"):
         uplink = Uplink(broker.broker, Topics("site"), "door", 1, Outbox(tmp_path / "outbox"), recorded=True)
-        serve_recording(day(), Agent(*models()), uplink, threading.Event(), lambda _: None)
+        with uplink.link:
+            play(day(), Agent(*models()), uplink, threading.Event(), lambda _: None)
+            deliver(uplink, float("inf"), threading.Event())
     print(megabytes)
     assert (len(megabytes), len(uplink.outbox), uplink.outbox.dropped, uplink.refused) == (24, 0, 0, 0)
     assert rise(megabytes[1:]) < 5

@@ -53,7 +53,7 @@ def first_decision(_args) -> Iterator[tuple[str, object]]:
     for camera in run.cameras:
         video, truth = scene[camera.name]
         own = [(FRAMES + (time - camera.done_s) * FPS, event) for time, event in heard if event.camera == camera.name]
-        people = track_truth({event.track for _, event in own}, [(truth, camera.boxes)])
+        people = track_truth({event.track for _, event in own}, [(truth, camera.logs[0])])
         for person, first, clear, last in visits(truth[truth[:, 6] == 1], Recording(video, View()).first.size):
             # The `left` of an earlier stay is no word of this one.
             before = {event.track for frame, event in own if frame < first}

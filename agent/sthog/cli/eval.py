@@ -8,7 +8,7 @@ import click
 from sthog.cli.camera_options import capture_options, model_options, models_from
 from sthog.cli.matcher_options import deciding_options, settings_from
 from sthog.cli.rank import norm_option
-from sthog.cli.settings import FOLDER, OUTPUT, check_all
+from sthog.cli.settings import FOLDER, OUTPUT, check_all, is_default
 from sthog.edge.agent import Agent
 from sthog.errors import UserError
 from sthog.evaluation.figures import camera_pairs, rank_figures, scene_figures
@@ -34,9 +34,10 @@ def _scene(folder: Path, plan: Plan) -> Cases:
         checked_name(video.stem) if plan.settings.links else f"camera {n:04d}" for n, (video, _) in enumerate(scene)
     ]
     sources = {name: Address("file", str(video), str(video)) for name, (video, _) in zip(names, scene, strict=True)}
-    run = Run(replace(plan, sources=sources, keep_boxes=True, progress_bar=True))
-    tracked = [(truth, camera.boxes) for (_, truth), camera in zip(scene, run.cameras, strict=True)]
-    return {folder.resolve().name: scene_figures(list(run), tracked)}
+    run = Run(replace(plan, sources=sources, may_fork=True, keep_boxes=True, progress_bar=True))
+    events = list(run)
+    tracked = [(truth, camera.logs[0]) for (_, truth), camera in zip(scene, run.cameras, strict=True)]
+    return {folder.resolve().name: scene_figures(events, tracked)}
 
 
 def _print_table(cases: Cases, columns: tuple[str, ...]) -> None:
@@ -101,7 +102,8 @@ def command(folder: Path, gallery: str | None, as_json: bool, plots: Path | None
     if plots:
         plots.mkdir(parents=True, exist_ok=True)
     if scene := is_scene(folder):
-        cases = _scene(folder, Plan({}, lambda: Agent(*models), settings, capture=Capture(fps=options["fps"])))
+        capture, whole_span = Capture(fps=options["fps"]), is_default("retention")
+        cases = _scene(folder, Plan({}, lambda: Agent(*models), settings, capture=capture, whole_span=whole_span))
     else:
         cameras = {camera.name: camera for camera in entries_in(folder) if camera.is_dir()}
         if len(cameras) < 2:

@@ -8,6 +8,7 @@ from sthog.errors import UserError
 from sthog.local.broker import embedded_broker
 from sthog.matcher.core import KEEP_ALL, Matcher
 from sthog.matcher.daemon import MatcherService
+from sthog.matcher.intake import Files
 from sthog.service import stop_on_signals
 from sthog.store.opening import open_store
 from sthog.store.recordings import recordings_start
@@ -33,6 +34,6 @@ def command(store: str, **options: Any) -> None:
             )
         with embedded_broker() as broker:
             topics = Topics(case.site_name() or "site")
-            service = MatcherService(Matcher(case, KEEP_ALL), broker, topics, files=["none"], start=case.site.time)
+            service = MatcherService(Matcher(case, KEEP_ALL), broker, topics, files=Files((), {0: case.site.time}))
             with web(service):
                 service.serve(stop)

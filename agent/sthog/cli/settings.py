@@ -80,6 +80,10 @@ def refuse_agents_view(remedy: str = "unset it") -> None:
             _faults().append(f"{name}: has no effect on `sthog {click.get_current_context().info_name}`: {remedy}")
 
 
+def is_default(option: str) -> bool:
+    return click.get_current_context().get_parameter_source(option) is click.core.ParameterSource.DEFAULT
+
+
 def check_all() -> None:
     """Stop with every fault so far, and every variable that looks like a misspelt setting."""
     own = [param.envvar for param in click.get_current_context().command.params if isinstance(param.envvar, str)]

@@ -12,7 +12,7 @@ from sthog.edge.uplink import Uplink
 from sthog.service import Every, boot_time
 from sthog.video.frame import Frame
 from sthog.video.live import LiveSource
-from sthog.wire.packet import Report
+from sthog.wire.packet import Note, Report
 
 Observer = Callable[[Frame], None]
 BLIND_S = 3.0  # with no frames for this long, the tracks are over
@@ -67,17 +67,6 @@ def serve_live(
             uplink.outbox.close()
 
 
-def serve_recording(
-    frames: Iterable[Frame], agent: Agent, uplink: Uplink, stop: threading.Event, observe: Observer
-) -> None:
-    with uplink.link:
-        try:
-            play(frames, agent, uplink, stop, observe)
-        finally:  # even when the file breaks off, what came before is delivered
-            _send(agent.finish(), 0, uplink)
-            deliver(uplink, math.inf, stop)
-
-
 def play(
     frames: Iterable[Frame],
     agent: Agent,
@@ -97,13 +86,13 @@ def play(
         if stop.is_set():
             return
         if frame.time - latest > BLIND_S:  # they end where the gap begins, and not hours later
-            _send(agent.finish(), latest, uplink)
+            _send(agent.with_notes(agent.finish()), latest, uplink)
         latest = frame.time
-        _send(_take(frame, agent, vitals, observe), latest, uplink)
+        _send(agent.with_notes(_take(frame, agent, vitals, observe)), latest, uplink)
         if len(uplink.outbox) >= most or turn():
             vitals.publish()
             _hand_over(uplink, latest, stop, most, STAND_BY_S * take_turns)
-    _send(agent.finish(), latest, uplink)
+    _send(agent.with_notes(agent.finish()), latest, uplink)
     vitals.publish(at_once=True)
 
 
@@ -137,6 +126,6 @@ def _take(frame: Frame, agent: Agent, vitals: Vitals, observe: Observer) -> list
     return reports
 
 
-def _send(reports: list[Report], now: float, uplink: Uplink) -> None:
+def _send(reports: Iterable[Note | Report], now: float, uplink: Uplink) -> None:
     for report in reports:
-        uplink.put(max(now, report.path[-1].time), report)
+        uplink.put(now, report)

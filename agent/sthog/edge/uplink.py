@@ -49,6 +49,11 @@ class Uplink:
     def said_all(self) -> bool:
         return self._promised == math.inf
 
+    def start_boot(self, boot: int) -> None:
+        """With the outbox empty: what follows is another run of the agent, with its own numbers and clock."""
+        self.boot, self._sequence = boot, 0
+        self._start_over()
+
     def put(self, time: float, report: packet.Report | packet.Note) -> None:
         self._sequence += 1
         body = packet.body_of(self.camera, time, report)

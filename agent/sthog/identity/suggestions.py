@@ -56,7 +56,9 @@ class Suggester:
             return Chance(0, {})
         own = visit[0].person
         rival = self._weigh(visit, own) if own and own != person else None
-        alone = _probability(theirs.log_odds - np.logaddexp(0, rival.log_odds if rival else -math.inf))
+        others = (c for c in self._finder.candidates(_longest(visit), 0)[0] if c.person not in (person, own))
+        rivals = [c.log_odds for c in (*others, rival) if c and not c.holders]
+        alone = _probability(theirs.log_odds - np.logaddexp.reduce([0, *rivals]))
         together = 0.0
         if rival:
             one = self._finder.evidence_of_one(person, rival.person, 0)
@@ -65,7 +67,7 @@ class Suggester:
 
     def _weigh(self, visit: Sequence[Sighting], person: int) -> Candidate | None:
         gallery, scorer = self._gallery, self._gallery.scorer
-        probe = max(visit, key=lambda view: view.end - view.start)
+        probe = _longest(visit)
         if not (views := [view for view in gallery.around(person, probe) if view not in visit]):
             return None
         shares = scorer.evidence(scorer.portrait(visit), [scorer.portrait(views)])[0]
@@ -76,6 +78,10 @@ class Suggester:
             self._finder.add_context(candidate, probe, 0)
         candidate.log_odds -= AT_ONCE_LOG_ODDS * bool(holders)
         return candidate
+
+
+def _longest(visit: Sequence[Sighting]) -> Sighting:
+    return max(visit, key=lambda view: view.end - view.start)
 
 
 def _probability(log_odds: float) -> float:

@@ -1,126 +1,91 @@
-"""Agents, broker and matcher in one process: the same loops as the daemons run, each on a thread."""
+"""Agents, broker and matcher on one machine: the same loops as the daemons run."""
 
 import contextlib
-import hashlib
+import logging
 import math
-import secrets
 import tempfile
 import threading
 import time
 from collections.abc import Callable, Generator, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from datetime import UTC, tzinfo
+from functools import partial
 from pathlib import Path
 from typing import Any
+from zoneinfo import ZoneInfo
 
 from tqdm import tqdm
 
 from sthog.arrays import keep_large_blocks
 from sthog.edge.agent import Agent
-from sthog.edge.daemon import serve_live, serve_recording
-from sthog.edge.outbox import Outbox
-from sthog.edge.uplink import Uplink
 from sthog.errors import UserError
 from sthog.local.broker import embedded_broker
+from sthog.local.cameras import Camera, LiveCamera, RecordedCamera
+from sthog.local.exports import look_at, spans
 from sthog.local.film import Reel
-from sthog.local.tracks import BoxLog
+from sthog.local.forked import forked
+from sthog.local.parts import Given, Part, Work, keep_parts, plan_work, zone_of
+from sthog.local.reading import Reading
 from sthog.local.worker import Worker
+from sthog.localtime import site_timezone
 from sthog.matcher.core import Matcher, Settings
 from sthog.matcher.daemon import MatcherService
+from sthog.matcher.intake import Files
 from sthog.store.coverage import Span, add_spans
 from sthog.store.opening import open_store
-from sthog.store.recordings import note_recordings
 from sthog.store.site import Store
 from sthog.video.address import Address
-from sthog.video.frame import Frame
 from sthog.video.live import LiveSource
 from sthog.video.picamera import Capture
-from sthog.video.recording import Recording
 from sthog.video.view import View
-from sthog.wire.broker import Broker
 from sthog.wire.events import Event
 from sthog.wire.link import Link, Message
-from sthog.wire.shapes import by_camera
+from sthog.wire.shapes import Shapes, by_camera
 from sthog.wire.subscription import EventReader, Events
 from sthog.wire.topics import Topics
 
+log = logging.getLogger(__name__)
 START = 946684800.0  # 2000-01-01: a fixed time, so that the same files give the same events
 START_S, TURN_S, LAST_WORD_S = 30, 0.05, 10  # how long to wait for a connection, for news, and for the last events
 
 
 @dataclass
 class Plan:
-    """All that a site on one machine is made of."""
+    """All that a site on one machine is made of. With no sources, it finishes what its store has left to read."""
 
     sources: Mapping[str, Address]
     make_agent: Callable[[], Agent]
     settings: Settings = field(default_factory=Settings)
     store: str | None = None  # otherwise a temporary one
     site: str = "site"
-    start: float = START
+    start: float = START  # of the single files
+    starts: Mapping[str, float] = field(default_factory=dict)  # of single cameras
     capture: Capture = field(default_factory=Capture)
     views: Mapping[str, View] = field(default_factory=dict)
     real_time: bool = False  # play files as if they were live, and stay up until stopped
+    whole_span: bool = True  # on recordings, keep descriptions past the retention time
+    may_fork: bool = False  # give each camera's recordings a process; not for a program with threads of its own
     keep_boxes: bool = False
     reel_folder: Path | None = None
     beside: Callable[[MatcherService], contextlib.AbstractContextManager[Any]] = contextlib.nullcontext
     progress_bar: bool = False
+    report_span: Callable[[str], None] = log.info
+    report_problem: Callable[[str], None] = log.warning
 
     @property
     def live(self) -> bool:
         return self.real_time or any(address.kind != "file" for address in self.sources.values())
 
+    def shapes_of(self, camera: str) -> Shapes:
+        return by_camera(self.settings.shapes).get(camera, ())
 
-class Camera:
-    """One source with its agent, and what is kept of it for the outputs."""
+    def agent_for(self, camera: str) -> Agent:
+        agent = self.make_agent()
+        agent.lookout.change(self.shapes_of(camera))
+        return agent
 
-    def __init__(self, name: str, plan: Plan) -> None:
-        address, view = plan.sources[name], plan.views.get(name, View())
-        self.name, self.done_s = name, 0.0
-        self.source = (
-            LiveSource(address, view, plan.capture)
-            if plan.live
-            else Recording(Path(address.target), view, plan.capture.fps)
-        )
-        self.boot = (
-            _boot_of(name, self.source, plan.start) if isinstance(self.source, Recording) else secrets.randbits(63)
-        )
-        self.boxes, self._keep_boxes = BoxLog(self.boot), plan.keep_boxes
-        self.reel = Reel(plan.reel_folder) if plan.reel_folder else None
-        self._agent, self._topics = plan.make_agent(), Topics(plan.site)
-        self.shapes = by_camera(plan.settings.shapes).get(name, ())
-        self._agent.lookout.change(self.shapes)
-
-    @property
-    def faults(self) -> int:
-        return self.source.decoder.faults if isinstance(self.source, Recording) else 0
-
-    @contextlib.contextmanager
-    def serving(self, broker: Broker) -> Iterator[Worker]:
-        """Gives the worker once it is connected: amqtt drops a client that connects while another is subscribing."""
-        source, outbox = self.source, Outbox(retention_s=math.inf)
-        uplink = Uplink(broker, self._topics, self.name, self.boot, outbox, recorded=isinstance(source, Recording))
-
-        def serve(stop: threading.Event) -> None:
-            if isinstance(source, Recording):
-                serve_recording(source, self._agent, uplink, stop, self._observe)
-            else:
-                serve_live(source, self._agent, uplink, stop, observe=self._observe)
-
-        with Worker(serve) as worker:
-            uplink.link.tried.wait(START_S)
-            yield worker
-
-    def _observe(self, frame: Frame) -> None:
-        self.done_s = frame.time
-        if self._keep_boxes:
-            self.boxes.note(frame, self._agent.tracks)
-        if self.reel:
-            self.reel.add(frame, self._agent.figures())
-
-
-def _boot_of(camera: str, recording: Recording, start: float) -> int:
-    digest = hashlib.sha256(f"{camera}/{start}/{recording.seconds}".encode() + recording.first.y.tobytes()).digest()
-    return int.from_bytes(digest[:8]) >> 1
+    def new_reel(self) -> Reel | None:
+        return Reel(self.reel_folder) if self.reel_folder else None
 
 
 class Run(Events):
@@ -128,19 +93,100 @@ class Run(Events):
 
     def __init__(self, plan: Plan, stop: threading.Event | None = None) -> None:
         keep_large_blocks()
-        for named in plan.settings.named_cameras:
+        for named in plan.settings.named_cameras if plan.sources else ():
             named.check(plan.sources)
-        self.cameras = [Camera(name, plan) for name in plan.sources]
-        super().__init__(_run(plan, self.cameras, stop or threading.Event()))
+        self.cameras: list[Camera] = []
+        self.zone: tzinfo = UTC  # in which its times were told, and had better be shown
+        self.earlier: list[Event] = []  # of the runs that this one carries on, if its boxes are kept
+        super().__init__(self._run(plan, stop or threading.Event()))
+
+    def _run(self, plan: Plan, stop: threading.Event) -> Generator[Event | None, None, None]:
+        with contextlib.ExitStack() as stack:
+            # A bad source fails before a store is made.
+            self.cameras += [_live_camera(name, plan) for name in plan.sources if plan.live]
+            given = {name: _given(name, plan) for name in plan.sources if not plan.live}
+            store, settings, files = stack.enter_context(_store_for(plan)), plan.settings, None
+
+            def commit(parts: list[Part]) -> None:
+                service.ask(lambda: _keep_read(store, parts, plan))
+
+            if not plan.live:
+                work = _work_for(plan, store, given)
+                if _has_own_times(plan, given, work):
+                    self.zone = _tell_spans(plan, work)
+                self.cameras += [stack.enter_context(_recorded_camera(*each, plan, commit)) for each in work.items()]
+                self.earlier = store.events_after(0) if plan.keep_boxes else []
+                files = Files(work, {part.boot: part.since for each in work.values() for part in each.due})
+                retention_s = math.inf if plan.whole_span else settings.retention_s
+                settings = replace(settings, retention_s=retention_s, whole_paths=bool(plan.store))
+            broker = stack.enter_context(embedded_broker())
+            service = MatcherService(Matcher(store, settings), broker, Topics(plan.site), files=files)
+            yield from _serve(plan, self.cameras, service, stop)
 
 
-def _run(plan: Plan, cameras: list[Camera], stop: threading.Event) -> Generator[Event | None, None, None]:
-    topics, files = Topics(plan.site), () if plan.live else plan.sources
-    with _store_for(plan) as store, embedded_broker() as broker, contextlib.ExitStack() as stack:
-        if files:
-            stack.callback(_note_coverage, store, cameras, plan.start)
+def _live_camera(name: str, plan: Plan) -> Camera:
+    source = LiveSource(plan.sources[name], plan.views.get(name, View()), plan.capture)
+    return LiveCamera(
+        name, source, plan.agent_for(name), Topics(plan.site), plan.new_reel(), keep_boxes=plan.keep_boxes
+    )
+
+
+def _given(name: str, plan: Plan) -> Given:
+    path, view, zone = Path(plan.sources[name].target), plan.views.get(name, View()), plan.settings.timezone
+    starts = plan.starts.get(name), plan.start
+    return look_at(
+        path,
+        view,
+        plan.capture.fps,
+        zone or site_timezone(),
+        starts,
+        plan.report_problem,
+        progress_bar=plan.progress_bar,
+    )
+
+
+def _work_for(plan: Plan, store: Store, given: Mapping[str, Given]) -> dict[str, Work]:
+    if not (work := plan_work(store, given, plan.report_problem)):
+        raise UserError(f"the store {store.database.name} has nothing left to read: give CAMERA=SOURCE")
+    return work
+
+
+def _has_own_times(plan: Plan, given: Mapping[str, Given], work: Mapping[str, Work]) -> bool:
+    """False for new files that simply start together."""
+    return bool(plan.starts) or any(name not in given or not given[name].alone or work[name].done for name in work)
+
+
+def _tell_spans(plan: Plan, work: Mapping[str, Work]) -> ZoneInfo:
+    parts = {name: sorted([*own.done, *own.due], key=lambda part: part.since) for name, own in work.items()}
+    zone = zone_of(parts, plan.settings.timezone or site_timezone())
+    for name, own in parts.items():
+        for line in spans(name, own, zone):
+            plan.report_span(line)
+    return zone
+
+
+@contextlib.contextmanager
+def _recorded_camera(name: str, work: Work, plan: Plan, commit: Callable[[list[Part]], None]) -> Iterator[Camera]:
+    make_agent, topics = partial(plan.agent_for, name), Topics(plan.site)
+    reading = Reading(name, work, make_agent, topics, plan.keep_boxes, plan.new_reel(), shares_python=not plan.may_fork)
+    with forked(reading, name) if plan.may_fork else contextlib.nullcontext(reading) as job:
+        yield RecordedCamera(reading, job, commit, plan.report_problem)
+
+
+def _keep_read(store: Store, parts: list[Part], plan: Plan) -> None:
+    with store.transaction():
+        keep_parts(store, parts)
+        add_spans(
+            store.database, [Span(p.camera, p.since, p.until, plan.shapes_of(p.camera), final=True) for p in parts]
+        )
+
+
+def _serve(
+    plan: Plan, cameras: list[Camera], service: MatcherService, stop: threading.Event
+) -> Generator[Event | None, None, None]:
+    broker, topics = service.link.broker, service.topics
+    with contextlib.ExitStack() as stack:
         listener = stack.enter_context(Link(broker, [topics.event("+"), topics.matcher("status")]))
-        service = MatcherService(Matcher(store, plan.settings), broker, topics, files=files, start=plan.start)
         stack.enter_context(plan.beside(service))
         listener.tried.wait(START_S)
         # The agents stop first, so that the matcher takes their last packets.
@@ -164,11 +210,6 @@ def _run(plan: Plan, cameras: list[Camera], stop: threading.Event) -> Generator[
             raise worker.failure
 
 
-def _note_coverage(store: Store, cameras: list[Camera], start: float) -> None:
-    with store.database.transaction():
-        add_spans(store.database, [Span(c.name, start, start + c.done_s, c.shapes, final=True) for c in cameras])
-
-
 def _stop(workers: list[Worker]) -> None:
     for worker in workers:
         worker.stop.set()
@@ -180,7 +221,7 @@ def _progress(plan: Plan, cameras: list[Camera]) -> Iterator[Callable[[], object
     if plan.live or not plan.progress_bar:
         yield lambda: None
         return
-    total = round(sum(camera.source.seconds for camera in cameras if isinstance(camera.source, Recording)))
+    total = round(sum(camera.seconds for camera in cameras))
     with tqdm(desc="video", total=total, unit="s", leave=False, disable=None) as bar:
         yield lambda: bar.update(min(round(sum(camera.done_s for camera in cameras)), total) - bar.n)
 
@@ -189,12 +230,8 @@ def _progress(plan: Plan, cameras: list[Camera]) -> Iterator[Callable[[], object
 def _store_for(plan: Plan) -> Iterator[Store]:
     with (
         tempfile.TemporaryDirectory(prefix="sthog-") as scratch,
-        open_store(plan.store or f"{scratch}/site.db", plan.site) as store,
+        open_store(plan.store or f"{scratch}/site.db", plan.site, create=bool(plan.sources)) as store,
     ):
-        if not plan.live and store.site.time > plan.start:
-            raise UserError(f"the store {store.database.name} already holds later times: give a later --start")
-        if not plan.live:
-            note_recordings(store, plan.start)
         yield store
 
 

@@ -56,6 +56,7 @@ class Settings:
     empty_s: float = EMPTY_S
     totals_retention_s: float = 400 * DAY_S
     timezone: ZoneInfo | None = None  # otherwise the machine's
+    whole_paths: bool = False  # as a case needs them: a report holds only the start of a path and its last seconds
 
     @property
     def named_cameras(self) -> list[NamedCameras]:
@@ -222,6 +223,10 @@ class Matcher:
             late = arrival.time < self._decided - OUT_OF_ORDER_S or arrival.received - arrival.time > SLOW_S
             self.late_packets, self._decided = self.late_packets + late, now
             self._tally.saw(sighting.start, sighting.end)
+            for point in report.path if self.settings.whole_paths else ():
+                if not earlier or point.time + arrival.offset > earlier.end:
+                    box = point.left, point.top, point.width, point.height
+                    self.store.add_place(track, point.time + arrival.offset, box)
             self.commit(self.identifier.observe(sighting, now, late=late), late=late)
         return None
 

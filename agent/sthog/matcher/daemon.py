@@ -7,7 +7,7 @@ import math
 import queue
 import threading
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Any
 
@@ -18,7 +18,7 @@ from sthog.matcher.core import Matcher
 from sthog.matcher.counts import Counter
 from sthog.matcher.dispatch import Dispatch
 from sthog.matcher.health import HealthReport
-from sthog.matcher.intake import Intake
+from sthog.matcher.intake import Files, Intake
 from sthog.matcher.logbook import Logbook
 from sthog.matcher.publisher import Publisher
 from sthog.matcher.relay import Relay
@@ -47,7 +47,7 @@ TURN_S, PAUSE_S, RETRY_S = 0.035, 0.012, 1.0
 
 
 class MatcherService:
-    """The daemon. With `files`, those cameras are recordings from `start` on, and time is theirs."""
+    """The daemon. With `files`, those cameras are recordings, and time is theirs."""
 
     def __init__(
         self,
@@ -55,20 +55,19 @@ class MatcherService:
         broker: Broker,
         topics: Topics,
         relay: Relay | None = None,
-        files: Collection[str] = (),
-        start: float = 0,
+        files: Files | None = None,
     ) -> None:
         self.matcher, self.store, self.topics = matcher, matcher.store, topics
         self.counts: collections.Counter[str] = collections.Counter()
         self.ready = threading.Event()
         self._intake, self._shares, self._files, self._relay = (
-            Intake(files, start),
+            Intake(files),
             CameraShares(self.store),
-            bool(files),
+            files is not None,
             relay,
         )
         self._intake.stored_offsets = matcher.offsets
-        self._clock, self._settled = SiteClock(self.store), start
+        self._clock, self._settled = SiteClock(self.store), min(files.starts.values(), default=0) if files else 0
         if not files:
             go_live(
                 self.store, self.now() - matcher.settings.retention_s, self.now() - matcher.settings.event_retention_s

@@ -3,7 +3,7 @@
 import heapq
 import logging
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -39,6 +39,13 @@ class Arrival(NamedTuple):
         return f"{boot_text(self.boot)}-{self.report.track}"
 
 
+class Files(NamedTuple):
+    """Cameras that are recordings, and the site's time at the start of each of their agents' boots."""
+
+    cameras: Collection[str]
+    starts: Mapping[int, float]
+
+
 @dataclass
 class Boot:
     """One run of a camera's agent, and how its clock stands to the site's."""
@@ -62,14 +69,14 @@ class Camera:
 
 
 class Intake:
-    """Holds packets back. With `files`, the cameras are recordings from `start`, waited for without limit."""
+    """Holds packets back. With `files`, the cameras are recordings, and are waited for without limit."""
 
-    def __init__(self, files: Collection[str] = (), start: float = 0) -> None:
-        self.cameras = {name: Camera() for name in files}
+    def __init__(self, files: Files | None = None) -> None:
+        self.cameras = {name: Camera() for name in (files.cameras if files else ())}
         self._waited_for = dict(self.cameras)
         self.measured: dict[str, float] = {}  # offsets worth storing, by camera/boot
         self.stored_offsets: dict[str, float] = {}
-        self._files, self._start = bool(files), start
+        self._files = files
         self._held: list[Arrival] = []
         self._ids: set[tuple[int, int]] = set()
 
@@ -109,7 +116,7 @@ class Intake:
             # A stored offset outlives the box's reboot, which its packets' ages may not.
             stored = one_way if isinstance(packet.body, Tick) else self.stored_offsets.get(key, one_way)
             offset = min(stored, one_way)  # no packet is younger than it says
-            camera.boots[packet.boot] = Boot(self._start if self._files else offset)
+            camera.boots[packet.boot] = Boot(self._files.starts.get(packet.boot, 0) if self._files else offset)
             if len(camera.boots) > MOST_BOOTS:
                 del camera.boots[next(iter(camera.boots))]
         return camera.boots[packet.boot]

@@ -9,6 +9,7 @@ from sthog.errors import UserError
 from sthog.store import occupancy
 from sthog.store.corrections import erase_corrections
 from sthog.store.merges import Lead, leads, same_person, successors
+from sthog.store.pieces import erase_pieces
 from sthog.store.site import Store
 from sthog.store.totals import erase_totals
 from sthog.store.visits import delete_tracks
@@ -62,6 +63,13 @@ def is_erased(marks: Mapping[str, float], track: str, camera: str, start: float)
     return track in marks or any(start <= time for time in times)
 
 
+def lift_camera_marks(store: Store) -> None:
+    """Within a transaction, for a case: no outbox holds its past, and recordings that are added must count."""
+    for key, _ in store.all_of("forgotten"):
+        if key.startswith(_camera_mark("")):
+            store.drop("forgotten", key)
+
+
 def _camera_mark(camera: str) -> str:
     return f"camera/{camera}"
 
@@ -94,7 +102,8 @@ def _erase_camera(store: Store, camera: str | None) -> set[str]:
     tracks.update(delete_tracks(database, condition, *values))
     said = database.run(f"SELECT 1 FROM events WHERE {condition} LIMIT 1", *values)
     counted = erase_totals(database, camera)
-    if camera and not (tracks or said or counted or _has_heard(store, camera)):
+    read = erase_pieces(store, camera)
+    if camera and not (tracks or said or counted or read or _has_heard(store, camera)):
         raise UserError(f"the store holds nothing of a camera named {camera!r}")
     database.run(f"DELETE FROM events WHERE {condition}", *values)
     _erase_tracks(store, tracks)

@@ -6,15 +6,22 @@ import msgspec
 
 from sthog.errors import UserError
 from sthog.store.database import Database
+from sthog.store.pieces import erase_pieces
 from sthog.store.site import Store
 
 NOTICE = "recordings"
 
 
 def note_recordings(store: Store, start: float) -> None:
-    if recordings_start(store) is None:
-        with store.transaction():
-            store.put("setting", NOTICE, start, start)
+    """Within a transaction."""
+    if (known := recordings_start(store)) is None or start < known:
+        store.put("setting", NOTICE, start, start)
+
+
+def is_case(store: Store) -> bool:
+    """Whether all in it comes from recordings. Only a live camera's clock is measured."""
+    has_been_live = store.database.run("SELECT 1 FROM records WHERE kind = 'boot' LIMIT 1")
+    return recordings_start(store) is not None and not has_been_live
 
 
 def recordings_start(store: Store) -> float | None:
@@ -39,6 +46,8 @@ def go_live(store: Store, descriptions_before: float, events_before: float) -> N
         )
     with store.transaction():
         store.drop("setting", NOTICE)
+        erase_pieces(store)
+        store.database.run("DELETE FROM paths")
 
 
 def derive_notice(database: Database) -> None:

@@ -86,6 +86,8 @@ MIGRATIONS: list[list[str | Callable[[Database], None]]] = [
         " count BIGINT, PRIMARY KEY (unit, began, shape, camera, bin, tags))",
         "CREATE TABLE roamers (person BIGINT, unit TEXT, began BIGINT, ended BIGINT,"
         " PRIMARY KEY (person, unit, began))",
+        "CREATE TABLE paths (track TEXT, time {real}, x BIGINT, y BIGINT, width BIGINT, height BIGINT,"
+        " PRIMARY KEY (track, time))",
         _restate_sightings,
         visits.rebuild_all,
         merges.derive_from_events,
@@ -94,7 +96,7 @@ MIGRATIONS: list[list[str | Callable[[Database], None]]] = [
     ],
 ]
 TABLES = (  # all that a site consists of
-    *("site", "records", "packets", "events", "unsent", "tracks", "visits"),
+    *("site", "records", "packets", "events", "unsent", "tracks", "visits", "paths"),
     *("shapes", "passages", "tags", "coverage", "totals", "roamers"),
 )
 

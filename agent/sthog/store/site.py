@@ -54,6 +54,7 @@ class Store:
         self.tagging = False  # whether events are to name their people's tags
         self.committed_events: list[Event] = []  # of the last transaction
         self._packets: list[Row] = []
+        self._places: list[Row] = []
         self._merges: list[Merge] = []
         self.unscrubbed = True  # the files may hold the bytes of deleted rows
 
@@ -94,7 +95,7 @@ class Store:
     def transaction(self) -> Iterator[None]:
         """Writes are gathered and made together at the end."""
         self._records, self._tracks, self._events, self._packets, self._merges = {}, {}, [], [], []
-        self._passages, self._tags = [], []
+        self._passages, self._tags, self._places = [], [], []
         with self.database.transaction():
             site = self.site = self.read_site()
             site.revision += 1
@@ -119,6 +120,7 @@ class Store:
             [(*key, self.site.revision, *row) for key, row in records if row],
         )
         database.insert("packets", self._packets)
+        database.run_many("INSERT INTO paths VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING", self._places)
         add_tags(database, self._tags)
         if self.tagging:
             mark_tags(database, (event for event, _ in self._events))
@@ -180,6 +182,9 @@ class Store:
 
     def put_track(self, track: Track) -> None:
         self._tracks[track.id] = track
+
+    def add_place(self, track: str, when: float, box: tuple[int, int, int, int]) -> None:
+        self._places.append((track, when, *box))
 
     def add_merge(self, merge: Merge) -> None:
         self._merges.append(merge)

@@ -93,6 +93,7 @@ def put_tracks(database: Database, tracks: Sequence[Track]) -> None:
 def delete_tracks(database: Database, condition: str, *values: object) -> list[str]:
     """Returns their ids."""
     rows = database.run(f"DELETE FROM tracks WHERE {condition} RETURNING track, person, start", *values)
+    database.run_many("DELETE FROM paths WHERE track = ?", [row[:1] for row in rows])
     _rebuild_for(database, [row[1:] for row in rows])
     return [row[0] for row in rows]
 

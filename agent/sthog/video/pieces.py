@@ -12,7 +12,7 @@ from zoneinfo import ZoneInfo
 from sthog.errors import UserError
 from sthog.localtime import instant
 from sthog.video.names import time_in_name, time_in_path
-from sthog.video.recording import PICTURE_SUFFIXES, Recording
+from sthog.video.recording import PICTURE_SUFFIXES, Recording, pictures_in
 from sthog.video.view import View
 
 # One of these that cannot be read is damaged. Any other file is tried too, since recorders make up their own endings.
@@ -77,7 +77,8 @@ def _may_be_video(path: Path) -> bool:
 
 def piece_of(recording: Recording, start: float) -> Piece:
     path = Path(os.path.abspath(recording.path))
-    return Piece(path, path.stat().st_size * path.is_file(), recording.seconds, recording.rate, start, start)
+    size = sum(file.stat().st_size for file in (pictures_in(path) if path.is_dir() else [path]))
+    return Piece(path, size, recording.seconds, recording.rate, start, start)
 
 
 def read_pieces(

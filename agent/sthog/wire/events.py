@@ -1,6 +1,6 @@
 """The events that users subscribe to. docs/event.schema.json is generated from these types."""
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, tzinfo
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -61,7 +61,7 @@ def json_schema() -> dict[str, Any]:
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **msgspec.json.schema(Event)}
 
 
-def sentence(event: Event) -> str:
+def sentence(event: Event, zone: tzinfo = UTC) -> str:
     """The event as a line for people to read."""
     who = f"person {event.person}" if event.person else "someone"
     words = {
@@ -81,4 +81,5 @@ def sentence(event: Event) -> str:
         words = f"{who}, seen at {event.origin.camera} {event.transit_s:.1f} s before ({sure:.0%})"
     labels = (*(event.tags or ()), event.activity, event.posture, event.late and "late")
     notes = "".join(f" [{label}]" for label in labels if label)
-    return f"{event.at[11:21]}  {event.camera:<10} {event.type:<8} {words}{notes}"
+    clock = f"{datetime.fromisoformat(event.at).astimezone(zone):%H:%M:%S.%f}"[:10]
+    return f"{clock}  {event.camera:<10} {event.type:<8} {words}{notes}"
