@@ -7,7 +7,7 @@ import argparse
 import collections
 import itertools
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
@@ -28,7 +28,9 @@ from tools.material import events_of, recorded, scratch_matcher, varied
 
 CLEAR_HEIGHTS = 0.15
 ABSENT_S = 1.0  # a longer gap in someone's labels ends their way through the picture
-THIRDS = (1 / 3, 2 / 3)
+# Two upright lines by their place across the picture, and a level one by the share of labelled feet above it.
+LAYOUTS = [(1 / 3, 2 / 3, 0.5), (0.25, 0.5, 0.3), (0.5, 0.75, 0.7)]
+LOWEST_LINE = 0.9
 
 
 @dataclass
@@ -40,16 +42,17 @@ class Take:
     fps: float
     truth: np.ndarray
     frames: list[tuple]
+    layout: tuple[float, float, float] = LAYOUTS[0]
 
     @property
-    def middle(self) -> float:
-        """The height in the picture that has half of all labelled feet above it, short of the very bottom."""
-        return min(round(float(np.median(self.truth[:, 3] + self.truth[:, 5])) / self.size[1], 2), 0.9)
+    def level(self) -> float:
+        feet = np.quantile(self.truth[:, 3] + self.truth[:, 5], self.layout[2])
+        return min(round(float(feet) / self.size[1], 2), LOWEST_LINE)
 
     @property
     def shapes(self) -> Shapes:
-        """Two upright lines and a level one, and as zones the middle third and all below the level line."""
-        (left, right), y, camera = THIRDS, self.middle, self.camera
+        """The three lines, and as zones all between the upright ones and all below the level one."""
+        (left, right), y, camera = self.layout[:2], self.level, self.camera
         return (
             Line(name="left", camera=camera, points=((left, 1), (left, 0))),
             Line(name="right", camera=camera, points=((right, 1), (right, 0))),
@@ -84,7 +87,7 @@ def _ways(take: Take):
 def labelled(take: Take) -> tuple[collections.Counter, dict[str, list[float]]]:
     """Crossings by line and direction, and the seconds of the stays in each zone."""
     crossings, stays = collections.Counter(), collections.defaultdict(list)
-    (left, right), level = np.multiply(THIRDS, take.size[0]), take.middle * take.size[1]
+    (left, right), level = np.multiply(take.layout[:2], take.size[0]), take.level * take.size[1]
     for times, x, y, clear in _ways(take):
         below = np.where(y >= take.size[1] - 1, np.inf, y - level)
         for name, beyond in (("left", x - left), ("right", x - right), ("level", below)):
@@ -147,11 +150,12 @@ def summary(results: list[dict], runs: int) -> dict:
 
 def figures(cache: Path | None, runs: int) -> dict[str, dict]:
     describer = Describer()
-    results = {
-        name: [measure(recorded(cache, record_takes, describer, name, run)) for run in range(runs)] for name in SCENES
-    }
+    results = collections.defaultdict(list)
+    for name, run in itertools.product(SCENES, range(runs)):
+        takes = recorded(cache, record_takes, describer, name, run)
+        results[name] += [measure([replace(take, layout=layout) for take in takes]) for layout in LAYOUTS]
     results["all"] = list(itertools.chain(*results.values()))
-    return {name: summary(own, runs) for name, own in results.items()}
+    return {name: summary(own, runs * len(LAYOUTS)) for name, own in results.items()}
 
 
 def main() -> None:
