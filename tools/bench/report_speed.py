@@ -46,7 +46,8 @@ def fill(location: str, events: int) -> None:
                 walk = (origin, 10 * random.random()) if place else (None, None)
                 rows["visits"].append((person, place, camera, *times, *times, *walk, 1.0, "{}", f'["{track}"]'))
                 rows["events"] += [
-                    (number + k, f"{track}-{k}", kind, track, camera, person, start, BODY) for k, kind in enumerate(TYPES)
+                    (number + k, f"{track}-{k}", kind, track, camera, person, start, BODY)
+                    for k, kind in enumerate(TYPES)
                 ]
                 rows["passages"].append((number + 1, keys[camera][n % 3], start, float(n % 2 or -1)))
                 rows["passages"].append((number + 3, keys[camera][3], start + stay, stay))

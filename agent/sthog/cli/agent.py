@@ -31,6 +31,6 @@ def command(**options: Any) -> None:
         uplink = Uplink(broker, Topics(options["site"]), name, secrets.randbits(63), outbox)
         agent, kept = make_agent(), KeptShapes(folder)
         agent.lookout.change(kept.read())
-        serve_live(source, agent, uplink, stop, Supervisor().progress)
+        serve_live(source, agent, uplink, stop, Supervisor().progress, keep_shapes=kept.write)
     if source.state == "ended" and source.address.kind == "file" and source.problem:
         raise UserError(source.problem)

@@ -13,6 +13,7 @@ from sthog.service import Every, boot_time
 from sthog.video.frame import Frame
 from sthog.video.live import LiveSource
 from sthog.wire.packet import Note, Report
+from sthog.wire.shapes import Shapes
 
 Observer = Callable[[Frame], None]
 BLIND_S = 3.0  # with no frames for this long, the tracks are over
@@ -32,6 +33,7 @@ def serve_live(
     stop: threading.Event,
     progress: Callable[[], None] = lambda: None,
     observe: Observer = lambda _: None,
+    keep_shapes: Callable[[Shapes], None] = lambda _: None,
 ) -> None:
     """The agent promises when its next packet will come at the earliest, so the matcher need not wait to hear."""
     vitals, seen = Vitals(agent, uplink, source), boot_time()
@@ -47,6 +49,7 @@ def serve_live(
                 elif boot_time() - arrived > BLIND_S:
                     held += agent.finish()
                 now = seen if frame else max(seen, boot_time() - IN_TRANSIT_S)
+                _send(agent.lookout.take_notes(), now, uplink)  # no decision depends on their order
                 if now >= promised:
                     _send(held, now, uplink)
                     held = []
@@ -55,10 +58,13 @@ def serve_live(
                         promised, min(now + PROMISE_S, _frame_after(agent.next_report(now), now, vitals.step))
                     )
                 uplink.exchange(promised)
+                if uplink.shapes is not None and uplink.shapes != agent.lookout.shapes:
+                    agent.lookout.change(uplink.shapes)
+                    keep_shapes(uplink.shapes)
                 vitals.publish()
                 if not source.stuck:
                     progress()
-            _send(held + agent.finish(), boot_time(), uplink)
+            _send(agent.with_notes(held + agent.finish()), boot_time(), uplink)
             vitals.publish(at_once=True)
             deadline = time.monotonic() + FAREWELL_S
             while len(uplink.outbox) and time.monotonic() < deadline:

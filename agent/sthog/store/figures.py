@@ -137,7 +137,8 @@ class Figures:
         join = self._database.types["join"]
         columns = ("origin || '/' || camera", "CAST(person AS TEXT)", f"CAST(CAST(transit * {MS} AS BIGINT) AS TEXT)")
         joined = ", ".join(f"{join}({column}, ',')" for column in columns)
-        sql = f"SELECT {joined} FROM visits WHERE transit IS NOT NULL AND origin != camera AND began >= ? AND began < ?"
+        # COALESCE keeps SQLite off the index of links, which is slower here than reading the table through.
+        sql = f"SELECT {joined} FROM visits WHERE COALESCE(origin, camera) != camera AND began >= ? AND began < ?"
         routes, *numbers = self._database.run(sql, since, until)[0]
         person, transit = (np.fromstring(text or "", np.int64, sep=",") for text in numbers)
         wanted = ~np.isin(person, self._people_left_out())
