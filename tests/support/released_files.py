@@ -6,6 +6,8 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 import msgspec
+from sthog.cues.activity import ActivityModel
+from sthog.cues.posture import PostureModel
 from sthog.local.calibrating import install
 from sthog.matcher.database import open_database
 from sthog.matcher.forget import forget
@@ -13,8 +15,6 @@ from sthog.matcher.history import History
 from sthog.matcher.store import Store
 
 import sthog
-from sthog.attributes.activity import ActivityModel
-from sthog.attributes.posture import PostureModel
 from sthog.edge.outbox import Outbox
 from sthog.learn.calibration import Calibration
 from sthog.matcher.core import Matcher, Settings
@@ -24,7 +24,9 @@ from sthog.wire.packet import Sighted, encode_body
 from tools import crowd
 
 folder, location = Path(sys.argv[1]), sys.argv[2]
-assert Path(sthog.__file__).is_relative_to(Path.cwd())
+# An editable install would quietly stand in for a module that the release lacks.
+own = (module.__file__ for name, module in sys.modules.items() if name.partition(".")[0] == sthog.__name__)
+assert all(Path(file).is_relative_to(Path.cwd()) for file in own)
 
 calibration = Calibration.load()
 calibration = replace(calibration, fusion=replace(calibration.fusion, weights=calibration.fusion.weights * 1.01))

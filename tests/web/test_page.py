@@ -3,28 +3,10 @@
 import json
 import signal
 
-import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from tests.support.subscriber import Subscriber
-from tools.servers import program, sthog, unused_port
-
-QUIET = "--disable-gpu --disable-quic --disable-background-networking --disable-component-update --disable-sync"
-expect.set_options(timeout=40_000)
-
-
-@pytest.fixture
-def page():
-    with (
-        sync_playwright() as playwright,
-        playwright.chromium.launch(executable_path=program("chromium"), args=QUIET.split()) as browser,
-    ):
-        page, faults = browser.new_page(), []
-        page.on("pageerror", faults.append)
-        page.on("request", lambda request: request.url.startswith("http://127.0.0.1:") or faults.append(request.url))
-        page.on("dialog", lambda dialog: dialog.accept())
-        yield page
-        assert faults == []
+from tools.servers import sthog, unused_port
 
 
 def test_on_a_live_demo_a_match_appears_and_a_correction_and_an_erasure_take_effect(page, tmp_path):
@@ -38,12 +20,14 @@ def test_on_a_live_demo_a_match_appears_and_a_correction_and_an_erasure_take_eff
         match = page.locator("#events .match").last
         expect(match).to_contain_text("from gate")
         assert match.locator(".recorder").get_attribute("href").startswith("https://recorder.example/hall?at=1")
+        page.get_by_role("link", name="Map").click()
         expect(page.locator("#links")).to_contain_text("gate → hall")
+        page.go_back()
 
         match.locator(".person").click()
         expect(page.locator("#visits")).to_contain_text("appearance")
         page.get_by_role("button", name="Wrong match").first.click()
-        expect(page.locator("#journey-note")).to_contain_text("That visit is now person")
+        expect(page.locator("#journey-note")).to_contain_text("is now person")
         expect(page.locator("#events .revised").last).to_contain_text("was person 1")
 
         page.get_by_role("button", name="Erase this person").click()

@@ -8,8 +8,9 @@ import pytest
 
 from sthog.errors import UserError
 from sthog.ops.site import Site
+from sthog.web.recorder import parse_recorder_links
 from sthog.web.server import serving
-from sthog.web.settings import Web, parse_recorder_links
+from sthog.web.settings import Web
 from sthog.web.spreadsheet import as_csv
 from tests.support.live import Camera, matcher
 from tools.servers import until, unused_port

@@ -1,6 +1,5 @@
 """The `sthog` command. Each subcommand is imported only when it is called, so that the agent starts quickly."""
 
-import errno
 import importlib
 import logging
 import os
@@ -9,7 +8,7 @@ import sys
 import click
 
 from sthog import __version__
-from sthog.errors import UserError
+from sthog.errors import DISK_FAULTS, UserError
 from sthog.service import FewRepeats, exit_on_signals
 
 COMMANDS = {
@@ -33,8 +32,20 @@ COMMANDS = {
     "forget": "Erase a person, a camera or everything.",
     "move": "Move a site from SQLite to PostgreSQL.",
 }
-DISK_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EIO)
-MATCHER_LIBRARIES = {"amqtt", "fastapi", "jinja2", "matplotlib", "prometheus_client", "scipy", "sklearn", "uvicorn"}
+MOST_PIXELS = 8192 * 8192
+MATCHER_LIBRARIES = {
+    "amqtt",
+    "fastapi",
+    "jinja2",
+    "matplotlib",
+    "networkx",
+    "prometheus_client",
+    "scipy",
+    "sklearn",
+    "trame_client",
+    "uvicorn",
+    "xlsxwriter",
+}
 
 
 class Commands(click.Group):
@@ -73,6 +84,8 @@ def main() -> None:
     # Pools of threads spin while they wait, and the work here comes in pieces too small to share.
     for name in ("OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
         os.environ.setdefault(name, "1")
+    # OpenCV then refuses a huge picture by its header, and not after it has filled the memory.
+    os.environ.setdefault("OPENCV_IO_MAX_IMAGE_PIXELS", str(MOST_PIXELS))
     handler = logging.StreamHandler(sys.stderr)
     handler.addFilter(FewRepeats())
     logging.basicConfig(format="%(message)s", handlers=[handler])

@@ -13,7 +13,8 @@ from sthog.learn.calibration import Calibration
 from sthog.matcher.core import Settings
 from sthog.matcher.daemon import MatcherService
 from sthog.matcher.links import read_links
-from sthog.web.settings import Web, parse_listen, parse_recorder_links
+from sthog.web.recorder import parse_recorder_links
+from sthog.web.settings import Web, parse_listen
 
 calibration_option = setting("--calibration", type=FILE, help="From `sthog calibrate --out`.")
 deciding_options = group(

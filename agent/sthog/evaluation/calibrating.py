@@ -18,6 +18,7 @@ from sthog.learn.fusion import Comparison, Fusion, balanced, fit_fusion, log_los
 from sthog.learn.measures import ranking
 from sthog.learn.projection import learn_projection
 from sthog.matcher.records import decode_record
+from sthog.store.damage import readable
 from sthog.store.site import Store
 
 FEWEST_PEOPLE = 9  # seen more than once
@@ -52,7 +53,7 @@ class Outcome(NamedTuple):
 
 def known_from_store(store: Store) -> list[Known]:
     """The matcher's surest decisions stand in for labels, with the operator's corrections."""
-    records = ((track, decode_record(body)) for track, body in store.all_of("sighting"))
+    records = readable(store.all_of("sighting"), decode_record)
     sure = (
         (track, r)
         for track, r in records

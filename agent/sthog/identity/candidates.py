@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
@@ -58,6 +59,19 @@ class Candidate:
     before: Sighting | None = None  # where the person was last
     at_once: list[Sighting] = field(default_factory=list)  # at other cameras
     rejoins: bool = False
+    timing: float = 0  # the part of the log odds that a walk's time, or a track that broke off, gives
+    place: float = 0  # and the part that being in view at once gives
+
+
+class Oneness(NamedTuple):
+    """The evidence that two people are one."""
+
+    shares: Floats  # by column of the fusion
+    place: float  # minus infinity if they cannot be
+
+    @property
+    def log_odds(self) -> float:
+        return float(np.nansum(self.shares)) + self.place
 
 
 def rejoin_fit(before: Sighting, after: Sighting) -> float:
@@ -178,23 +192,24 @@ class CandidateFinder:
         if candidate.at_once:
             places = [self._topology.at_once(view, probe) for view in candidate.at_once]
             place = min(places) if min(places) < WRONG_PLACE_LOG_ODDS else max(places)
-        candidate.log_odds += math.log(odds) + place - sum(clash(view, probe, now) for view in candidate.views)
+        candidate.timing = math.log(odds / base)
+        candidate.place = place - sum(clash(view, probe, now) for view in candidate.views)
+        candidate.log_odds += math.log(odds) + candidate.place
 
-    def evidence_of_one(self, first: int, second: int, now: float) -> float:
-        """The log odds that two people are one; minus infinity if they cannot be."""
+    def evidence_of_one(self, first: int, second: int, now: float) -> Oneness:
         ours, theirs, place, against = self._gallery.people[first], self._gallery.people[second], 0.0, 0.0
         if kept_apart(ours, theirs):
-            return -math.inf
+            return Oneness(np.empty(0), -math.inf)
         for view in min(ours, theirs, key=len)[-MERGE_CHECKED_VIEWS:]:
             for other in self._gallery.around(first + second - (view.person or 0), view):
                 if (against := against + clash(view, other, now)) == math.inf:
-                    return -math.inf
+                    return Oneness(np.empty(0), -math.inf)
                 if view.camera != other.camera and view.together_with(other, now) > AT_ONCE_S:
                     place += self._topology.at_once(view, other)
         scorer = self._gallery.scorer
         one, another = (scorer.portrait(views[-MERGE_RECENT_VIEWS:]) for views in (ours, theirs))
         self._gallery.used([*ours[-MERGE_RECENT_VIEWS:], *theirs[-MERGE_RECENT_VIEWS:]])
-        return float(np.nansum(scorer.evidence(one, [another]))) + min(place, MOST_PLACE_LOG_ODDS) - against
+        return Oneness(scorer.evidence(one, [another])[0], min(place, MOST_PLACE_LOG_ODDS) - against)
 
 
 def kept_apart(ours: list[Sighting], theirs: list[Sighting]) -> bool:

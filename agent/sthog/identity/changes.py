@@ -36,6 +36,7 @@ class Evidence:
 
     probability: float
     cues: dict[str, float]
+    context: dict[str, float]
     neighbour: Sighting  # the person's track that this one follows, or else the nearest
     follows: bool  # False for a late track that comes before all the person's others
     gap_s: float

@@ -149,7 +149,7 @@ class Identifier:
             self._ledger.overrule(view, replace(view.decision, apart=apart))
 
     def _confirm(self, sighting: Sighting, chance: Chance | None) -> None:
-        evidence = {"verdict": "match", **chance._asdict()} if chance else {}
+        evidence = {"verdict": "match", "context": {}, **chance._asdict()} if chance else {}
         self._ledger.overrule(sighting, replace(sighting.decision, confirmed=True, **evidence))
 
     def has_timers(self, now: float) -> bool:

@@ -74,7 +74,8 @@ class Ledger:
         was, person = sighting.person, self.last_person + 1
         self.last_person = person
         self._decide(
-            sighting, replace(sighting.decision, person=person, verdict="new", probability=probability, cues={})
+            sighting,
+            replace(sighting.decision, person=person, verdict="new", probability=probability, cues={}, context={}),
         )
         self._changes.outcomes.append(Founded(sighting, person, was, probability))
         return person
@@ -82,7 +83,10 @@ class Ledger:
     def match(self, sighting: Sighting, person: int, evidence: Evidence) -> None:
         was, apart = sighting.person, sighting.decision.apart
         figures = evidence.probability, evidence.cues
-        self._decide(sighting, Decision(person, "rejoined" if evidence.rejoins else "match", *figures, apart))
+        self._decide(
+            sighting,
+            Decision(person, "rejoined" if evidence.rejoins else "match", *figures, apart, context=evidence.context),
+        )
         self._changes.outcomes.append(Matched(sighting, person, was, evidence))
 
     def move(self, sighting: Sighting, person: int) -> None:
@@ -93,10 +97,17 @@ class Ledger:
         )
         self._changes.outcomes.append(Moved(sighting, person, was))
 
+    def explain(self, sighting: Sighting, probability: float, cues: dict[str, float], place: float) -> None:
+        """Give the track at which two merged journeys meet the evidence for that."""
+        context = {"place": round(place, 2)}
+        self._decide(sighting, replace(sighting.decision, probability=probability, cues=cues, context=context))
+
     def release(self, sighting: Sighting) -> None:
         """Take the track's number away. Who it is instead is left to the next look at it."""
         was = sighting.person
-        self._decide(sighting, replace(sighting.decision, person=None, verdict="unsure", probability=0, cues={}))
+        self._decide(
+            sighting, replace(sighting.decision, person=None, verdict="unsure", probability=0, cues={}, context={})
+        )
         self._changes.outcomes.append(Moved(sighting, None, was))
         self.record_walk(sighting, None)
 

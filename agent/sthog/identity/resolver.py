@@ -7,7 +7,7 @@ from typing import NamedTuple
 from sthog.identity.assignment import Assignment, Options
 from sthog.identity.candidates import Candidate, CandidateFinder, are_two
 from sthog.identity.changes import Evidence
-from sthog.identity.gallery import Gallery
+from sthog.identity.gallery import Gallery, by_start
 from sthog.identity.ledger import Ledger
 from sthog.identity.lessons import Lessons
 from sthog.identity.scoring import by_cue
@@ -17,6 +17,7 @@ from sthog.wire.events import Reason
 
 STRONG_CUES = frozenset(("appearance", "sthog"))
 MOST_TRACKS, MOST_OPTIONS = 5, 3  # in one assignment; the options are beside a track's own number and someone new
+CERTAIN = 1 - 1e-12  # a probability that has too few digits left to give its odds
 
 
 class Patience(NamedTuple):
@@ -152,13 +153,16 @@ class Resolver:
         fitting = [c.person for c in candidates if c.log_odds > least and not c.holders]
         if sighting.person not in fitting or not (others := [p for p in fitting if p != sighting.person]):
             return False
-        if self._finder.evidence_of_one(sighting.person, others[0], now) < least:
+        if (one := self._finder.evidence_of_one(sighting.person, others[0], now)).log_odds < least:
             return False
         # The number with more tracks is kept, or else the older.
         people = self._gallery.people
         kept, dropped = sorted((sighting.person, others[0]), key=lambda person: (-len(people[person]), person))
+        link = max((min(people[person], key=by_start) for person in (kept, dropped)), key=by_start)
         for view in list(people[dropped]):
             self._ledger.move(view, kept)
+        if not link.decision.cues:
+            self._ledger.explain(link, 1 / (1 + math.exp(-one.log_odds)), by_cue(one.shares), one.place)
         return True
 
 
@@ -170,8 +174,21 @@ def _evidence(sighting: Sighting, chosen: Candidate, probability: float) -> Evid
     return Evidence(
         probability=probability,
         cues=by_cue(chosen.shares),
+        context=_context(chosen, probability),
         neighbour=neighbour,
         follows=before is not None,
         gap_s=max(sighting.start - neighbour.end, 0) if neighbour is chosen.before else 0.0,
         rejoins=chosen.rejoins,
     )
+
+
+def _context(chosen: Candidate, probability: float) -> dict[str, float]:
+    """What the cues' log odds lack of the probability's."""
+    parts = {
+        "prior": chosen.log_odds - chosen.looks - chosen.timing - chosen.place,
+        "time": chosen.timing,
+        "place": chosen.place,
+    }
+    if 0 < probability < CERTAIN:
+        parts["rivals"] = math.log(probability / (1 - probability)) - chosen.log_odds
+    return {part: round(log_odds, 2) for part, log_odds in parts.items()}

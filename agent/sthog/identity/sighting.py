@@ -33,6 +33,7 @@ class Decision(Struct, frozen=True):
     cues: dict[str, float] = {}  # each cue's log odds for the match
     apart: tuple[str, ...] = ()  # the tracks that an operator says are someone else
     confirmed: bool = False  # an operator says that it is this person's
+    context: dict[str, float] = {}  # the other log odds in the probability: prior, time, place and rivals
 
     @property
     def is_operators(self) -> bool:

@@ -61,7 +61,7 @@ class Suggester:
         alone = _probability(theirs.log_odds - np.logaddexp.reduce([0, *rivals]))
         together = 0.0
         if rival:
-            one = self._finder.evidence_of_one(person, rival.person, 0)
+            one = self._finder.evidence_of_one(person, rival.person, 0).log_odds
             together = _probability(one - math.log(len(self._gallery.people)))
         return Chance(together + (1 - together) * alone, by_cue(theirs.shares))
 

@@ -26,9 +26,10 @@ from sthog.matcher.records import Record, decode_record
 from sthog.matcher.site_files import NamedCameras
 from sthog.matcher.tally import Tally
 from sthog.store.counting import EMPTY_S
+from sthog.store.damage import DAMAGE
 from sthog.store.erasure import forget, is_erased
 from sthog.store.merges import Lead, Merge
-from sthog.store.site import Store
+from sthog.store.site import Kind, Store
 from sthog.store.totals import Keeping
 from sthog.store.visits import Track
 from sthog.wire.packet import Note, Report
@@ -84,6 +85,7 @@ class Matcher:
         self.store, self.settings = store, settings
         self.offsets: dict[str, float] = {}  # of each camera/boot's clock
         self.late_packets = 0
+        self.damaged: set[tuple[Kind, str]] = set()  # records that could not be read
         self._epoch = self._enrolled = STALE
         self._tally = Tally(store, settings.shapes, settings.retention_s, settings.empty_s)
         self.catch_up()
@@ -113,19 +115,31 @@ class Matcher:
             self._start_afresh()
         known, self._epoch = self._revision, STALE  # so that a failure on the way leads to a full reload
         for kind, key, body in self.store.changes(known, revision) if revision > known else ():
-            if kind == "sighting":
-                record = decode_record(body)
-                if (sighting := record.sighting(key)).end > now - self.settings.retention_s:
-                    self.identifier.restore(sighting)
-                    self._announcer.restore(key, record.announced)
-            elif kind == "transit" and "/" in key:
-                self.identifier.topology.put(key, _decode_transit(body))
-            elif kind == "transit":
-                self.identifier.topology.put_unnamed(key, _decode_transit(body))
-            elif kind in ("boot", "forgotten"):
-                (self.offsets if kind == "boot" else self._forgotten)[key] = msgspec.msgpack.decode(body)
+            try:
+                self._restore(kind, key, body, now)
+            except DAMAGE as error:
+                log.warning("setting aside the store's damaged %s %r: %s", kind, key, error)
+                self.damaged.add((kind, key))
         self.gallery.settle()
         self._epoch, self._revision = epoch, revision
+
+    def _restore(self, kind: Kind, key: str, body: bytes, now: float) -> None:
+        if kind == "sighting":
+            record = decode_record(body)
+            if (sighting := record.sighting(key)).end > now - self.settings.retention_s:
+                _ = sighting.descriptions  # damage must show before the gallery is touched
+                self.identifier.restore(sighting)
+                self._announcer.restore(key, record.announced)
+        elif kind == "transit" and "/" in key:
+            self.identifier.topology.put(key, _decode_transit(body))
+        elif kind == "transit":
+            self.identifier.topology.put_unnamed(key, _decode_transit(body))
+        elif kind in ("boot", "forgotten"):
+            (self.offsets if kind == "boot" else self._forgotten)[key] = msgspec.msgpack.decode(body)
+
+    def recount_damage(self) -> None:
+        """What was set aside expires as it would have."""
+        self.damaged = {record for record in self.damaged if self.store.get(*record) is not None}
 
     @contextlib.contextmanager
     def transaction(self, now: float, skew: float) -> Iterator[None]:
@@ -256,8 +270,8 @@ class Matcher:
         for track, sighting in changes.sightings.items():
             store.put("sighting", track, sighting.end, Record.of(sighting, self._announcer.of(track)))
             decision, times = sighting.decision, (sighting.start, sighting.end, skew)
-            cues = msgspec.json.encode(decision.cues).decode()
-            store.put_track(Track(track, decision.person, sighting.camera, *times, decision.probability, cues))
+            evidence = (msgspec.json.encode(part).decode() for part in (decision.cues, decision.context))
+            store.put_track(Track(track, decision.person, sighting.camera, *times, decision.probability, *evidence))
         for key in changes.outdated_transits:
             store.drop("transit", key)
         for key, transit in changes.transits.items():

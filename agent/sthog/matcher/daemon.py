@@ -102,6 +102,10 @@ class MatcherService:
         return self._report.current
 
     @property
+    def stale_since(self) -> float | None:
+        return self._report.stale_since
+
+    @property
     def _has_numbered(self) -> bool:
         return self.matcher.identifier.last_person > 0 or self.store.site.person > 0
 
@@ -282,6 +286,7 @@ class MatcherService:
             events_before = -math.inf if self._files else now - settings.event_retention_s
             keeping = None if self._files else settings.keeping(now + self.skew())
             self.store.expire(min(now, since or math.inf) - settings.retention_s, events_before, keeping)
+            self.matcher.recount_damage()
             self._days = self.link.broker.certificate_days(time.time())
 
     def _note_health(self) -> None:
@@ -297,6 +302,8 @@ class MatcherService:
         if not self._files and time.monotonic() - self._started > MUSTER_S:
             for named in self._named_cameras:
                 problems += [named.problem(*names) for names in named.unknown(self.roster.cameras).items()]
+        if damaged := len(self.matcher.damaged):
+            problems.append(f"{damaged} of the store's records are damaged, and were set aside: check its disk")
         if self._collecting:
             problems.append("descriptions are kept past the retention time, for `sthog calibrate --collect`")
         self._report.from_loop = MatcherHealth(

@@ -32,14 +32,29 @@ class HealthReport:
         self._turned, self._turned_wall = time.monotonic(), time.time()
 
     @property
+    def _is_stalled(self) -> bool:
+        return time.monotonic() - self._turned > STALL_S
+
+    @property
+    def _has_no_broker(self) -> bool:
+        site = self._links[0]
+        return not site.connected and (site.tried.is_set() or time.monotonic() - self._started > FIRST_TRY_S)
+
+    @property
+    def stale_since(self) -> float | None:
+        """The time of day since which nothing new can have come, if that is so."""
+        times = (self._is_stalled and self._turned_wall, self._has_no_broker and self._links[0].lost_at)
+        return min(filter(None, times), default=None)
+
+    @property
     def current(self) -> MatcherHealth:
-        now, (site, *others) = time.monotonic(), self._links
+        site, *others = self._links
         problems = []
-        if now - self._turned > STALL_S:
+        if self._is_stalled:
             problems.append(
                 f"the matcher's loop has stalled, and nothing has been decided since {moment(self._turned_wall)}"
             )
-        if (problem := site.problem) and (site.tried.is_set() or now - self._started > FIRST_TRY_S):
+        if (problem := site.problem) and self._has_no_broker:
             problems.append(problem if site.fault is Fault.LOST else f"the broker is lost: {problem}")
         problems += [*self.from_loop.problems, *filter(None, (link.problem for link in others))]
         return msgspec.structs.replace(self.from_loop, state="degraded" if problems else "ok", problems=problems)

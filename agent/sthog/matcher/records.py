@@ -33,6 +33,7 @@ class Record(Struct, frozen=True):
     standing_event: str | None
     heard: float = 0
     confirmed: bool = False
+    context: dict[str, float] = {}
 
     @classmethod
     def of(cls, sighting: Sighting, announced: Announced) -> Self:
@@ -55,7 +56,9 @@ class Record(Struct, frozen=True):
             offset=self.offset,
             sequence=self.sequence,
             heard=self.heard,
-            decision=Decision(self.person, self.verdict, self.probability, self.cues, self.apart, self.confirmed),
+            decision=Decision(
+                self.person, self.verdict, self.probability, self.cues, self.apart, self.confirmed, self.context
+            ),
             stage=self.stage,
         )
 

@@ -26,6 +26,11 @@ class CameraState(Struct):
     status: Status = "offline"
     health: CameraHealth | None = None
     last_heard: datetime | None = None  # a retained message does not count, since its age is unknown
+    since: datetime | None = None  # of its status and state, unless it was found so
+
+    @property
+    def condition(self) -> tuple[Status, str | None]:
+        return self.status, self.health.state if self.health and self.status == "online" else None
 
     @property
     def own_health(self) -> CameraHealth | None:
@@ -68,7 +73,11 @@ class Roster:
             log.warning("ignoring the %s of %r: %.120s", leaf, camera, error)
             self.ignored += 1
             return False
-        return self._take_health(state, health, message) if health else self._take_status(state, message)
+        before = state.condition
+        news = self._take_health(state, health, message) if health else self._take_status(state, message)
+        if state.condition != before and not message.retained:
+            state.since = _time_of_day(message.arrived)
+        return news
 
     def retire(self, camera: str) -> bool:
         self._vigils.pop(camera, None)

@@ -6,6 +6,7 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
+from sthog.store.damage import readable
 from sthog.store.site import Store
 
 Kind = Literal["merge", "split", "confirm", "reject"]
@@ -40,7 +41,7 @@ class Correction(Struct, frozen=True):
 
 def corrections(store: Store) -> list[Correction]:
     """Those that stand, oldest first."""
-    found = (msgspec.msgpack.decode(body, type=Correction) for _, body in store.all_of("correction"))
+    found = (each for _, each in readable(store.all_of("correction"), msgspec.msgpack.Decoder(Correction).decode))
     return sorted(found, key=lambda correction: correction.number)
 
 

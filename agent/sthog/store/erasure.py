@@ -1,6 +1,6 @@
 """Erasure on request. It works on the store alone; running matchers notice before their next decision."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 
 import msgspec
 from msgspec import UNSET, Struct
@@ -8,6 +8,7 @@ from msgspec import UNSET, Struct
 from sthog.errors import UserError
 from sthog.store import occupancy
 from sthog.store.corrections import erase_corrections
+from sthog.store.damage import readable
 from sthog.store.merges import Lead, leads, same_person, successors
 from sthog.store.pieces import erase_pieces
 from sthog.store.site import Store
@@ -42,8 +43,10 @@ def forget(
             marks = tracks = _erase_person(store, person, probably_of)
         else:
             marks, tracks = {_camera_mark(camera or EVERY_CAMERA)}, _erase_camera(store, camera)
-        for key, body in store.all_of("transit"):
-            ends = msgspec.msgpack.decode(body, type=Ends | None)
+        transits = store.all_of("transit")
+        known = dict(readable(transits, msgspec.msgpack.Decoder(Ends | None).decode))
+        for key, _ in transits:
+            ends = known.get(key)
             named = ends and camera in (ends.source, ends.target)
             if not (person or camera) or not ends or named or not tracks.isdisjoint(key.split("/")):
                 store.drop("transit", key)
@@ -78,7 +81,7 @@ def _erase_person(store: Store, person: int, probably_of: Probably) -> set[str]:
     run, owners = store.database.run, same_person(store.database, person)
     numbers = {owner for owner in owners if isinstance(owner, int)}
     tracks = {owner for owner in owners if isinstance(owner, str)}.union(probably_of(numbers))
-    tracks.update(track for track, owner in _described(store) if owner.person in numbers)
+    tracks.update(track for track, owner in _described(store).items() if owner.person in numbers)
     said = 0
     for number in numbers:
         tracks.update(delete_tracks(store.database, "person = ?", number))
@@ -98,7 +101,7 @@ def _erase_camera(store: Store, camera: str | None) -> set[str]:
     """With None, every camera."""
     database, (condition, *values) = store.database, ("camera = ?", camera) if camera else ("TRUE",)
     following = successors(database)
-    tracks = {track for track, owner in _described(store) if camera in (None, owner.camera)}
+    tracks = {track for track, owner in _described(store).items() if camera in (None, owner.camera)}
     tracks.update(delete_tracks(database, condition, *values))
     said = database.run(f"SELECT 1 FROM events WHERE {condition} LIMIT 1", *values)
     counted = erase_totals(database, camera)
@@ -123,9 +126,17 @@ def _erase_camera(store: Store, camera: str | None) -> set[str]:
     return tracks
 
 
-def _described(store: Store) -> Iterator[tuple[str, Owner]]:
-    """Events can expire before descriptions do, so the descriptions are searched by themselves."""
-    return ((track, msgspec.msgpack.decode(body, type=Owner)) for track, body in store.all_of("sighting"))
+def _described(store: Store) -> dict[str, Owner]:
+    """Events can expire before descriptions do, so the descriptions are searched by themselves.
+
+    A damaged one may be anybody's, so it goes with any erasure.
+    """
+    rows = store.all_of("sighting")
+    owners = dict(readable(rows, msgspec.msgpack.Decoder(Owner).decode))
+    for track, _ in rows:
+        if track not in owners:
+            store.drop("sighting", track)
+    return owners
 
 
 def _has_heard(store: Store, camera: str) -> bool:

@@ -1,18 +1,60 @@
 """Read-only questions about what has happened, for the page and its API."""
 
+import heapq
 import json
+import statistics
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from sthog.store.database import Database, Row
 from sthog.wire.events import moment
 
 END = 2**62
-BUSIEST_LINKS = 300  # whose usual walk is worked out
+BUSIEST_LINKS = 300  # whose usual walk is worked out, unless all are asked for
 PAGE_PEOPLE = 1000
+FEW_ROWS = 20_000  # that are quicker to sort than to meet in order among the rest
 VISITS = "SELECT person, camera, began, ended, origin, transit, probability, cues, tracks FROM visits"
+
+
+class Where(NamedTuple):
+    sql: str
+    values: tuple[object, ...]
+
+
+def _where(tests: dict[str, object]) -> Where:
+    """All the conditions whose value is not None."""
+    given = {test: value for test, value in tests.items() if value is not None}
+    values = tuple(value for test, value in given.items() for _ in range(test.count("?")))
+    return Where(" AND ".join(given) or "TRUE", values)
+
+
+@dataclass(frozen=True)
+class Filter:
+    """Times are Unix times, of an event or of a visit's beginning. `since` is included and `until` is not."""
+
+    camera: str | None = None
+    person: int | None = None
+    since: float | None = None
+    until: float | None = None
+
+    def of_visits(self, camera_test: str = "camera = ?") -> dict[str, object]:
+        # Half a millisecond, since a time is shown rounded and must be found as it is shown.
+        since, until = (None if time is None else time - 0.0005 for time in (self.since, self.until))
+        return {camera_test: self.camera, "person = ?": self.person, "began >= ?": since, "began < ?": until}
+
+    def of_visits_by_person(self) -> Where:
+        """The sums and joins keep the planner off every index but the one by person."""
+        sql, values = _where(self.of_visits("camera || '' = ?"))
+        return Where(sql.replace("began", "began + 0"), values)
+
+    def of_moments(self) -> dict[str, object]:
+        since, until = (None if time is None else moment(time) for time in (self.since, self.until))
+        return {"moment >= ?": since, "moment < ?": until}
+
+
+EVERYTHING = Filter()
 
 
 @dataclass
@@ -60,53 +102,101 @@ class History:
     """Queries on a connection of its own, which the page's threads share."""
 
     def __init__(self, database: Database) -> None:
-        self._database, self._lock = database, threading.Lock()
+        self.database, self.lock = database, threading.RLock()
 
     def _run(self, sql: str, *values: object) -> list[Row]:
-        with self._lock:
-            return self._database.run(sql, *values)
+        with self.lock:
+            return self.database.run(sql, *values)
 
-    def events(self, after: int | None, before: int, limit: int, **equal: object) -> list[tuple[int, dict[str, Any]]]:
-        """Newest first, or with `after` oldest first. `equal` filters by column."""
-        filters = {column: value for column, value in equal.items() if value is not None}
-        where = "".join(f" AND {column} = ?" for column in filters)
-        order = "DESC" if after is None else "ASC"
-        sql = f"SELECT number, body FROM events WHERE number > ? AND number < ?{where} ORDER BY number {order} LIMIT ?"
-        return [
-            (number, json.loads(body)) for number, body in self._run(sql, after or 0, before, *filters.values(), limit)
-        ]
+    def revision(self) -> int:
+        """It changes whenever any answer may have."""
+        return int(self._run("SELECT revision FROM site")[0][0])
 
-    def people(self, before: int, limit: int) -> list[Person]:
+    def cameras(self) -> list[str]:
+        """Those that have events, found by skipping along the index."""
+        names: list[str] = []
+        while name := self._run("SELECT MIN(camera) FROM events WHERE camera > ?", names[-1] if names else "")[0][0]:
+            names.append(name)
+        return names
+
+    def events(
+        self, after: int | None, before: int, limit: int, wanted: Filter = EVERYTHING, types: Sequence[str] = ()
+    ) -> list[tuple[int, dict[str, Any]]]:
+        """Newest first, or with `after` oldest first."""
+        newest_first, after, times = after is None, after or 0, _where(wanted.of_moments())
+        if times.values:  # numbers follow times closely, so only a stretch of them needs looking at
+            first, last = self._run(f"SELECT MIN(number), MAX(number) FROM events WHERE {times.sql}", *times.values)[0]
+            after, before = max(after, (first or END) - 1), min(before, (last or 0) + 1)
+        # Each query follows one index in order of number. Joining '' on keeps the planner off the others.
+        tests: dict[str, object] = {"number > ?": after, "number < ?": before, "person = ?": wanted.person}
+        tests["camera = ?" if wanted.person is None else "camera || '' = ?"] = wanted.camera
+        tests |= {test.replace("moment", "moment || ''"): value for test, value in wanted.of_moments().items()}
+        if types and wanted.camera is None and wanted.person is None:
+            queries = [_where(tests | {"type = ?": kind}) for kind in set(types)]
+        else:
+            sql, values = _where(tests)
+            among = f" AND type || '' IN ({', '.join('?' * len(types))})" if types else ""
+            queries = [Where(sql + among, (*values, *types))]
+        select = (
+            f"SELECT number, body FROM events WHERE {{}} ORDER BY number {'DESC' if newest_first else 'ASC'} LIMIT ?"
+        )
+        with self.lock, self.database.snapshot():  # or one type's query could see events that another's had missed
+            found = [self._run(select.format(sql), *values, limit) for sql, values in queries]
+        rows = list(heapq.merge(*found, reverse=newest_first))[:limit]
+        return [(number, json.loads(body)) for number, body in rows]
+
+    def people(self, before: int, limit: int, wanted: Filter = EVERYTHING) -> list[Person]:
+        """Those with a visit that fits, each with the figures of all their visits."""
+        numbers = self._visitors(before, limit, wanted)
         sql = (
             "SELECT person, COUNT(*), COUNT(DISTINCT camera), MIN(began), MAX(ended) FROM visits"
-            " WHERE person < ? GROUP BY person ORDER BY person DESC LIMIT ?"
+            f" WHERE person IN ({', '.join('?' * len(numbers))}) GROUP BY person ORDER BY person DESC"
         )
-        return [Person(row[0], row[1], row[2], moment(row[3]), moment(row[4])) for row in self._run(sql, before, limit)]
+        rows = self._run(sql, *numbers) if numbers else []
+        return [Person(row[0], row[1], row[2], moment(row[3]), moment(row[4])) for row in rows]
+
+    def _visitors(self, before: int, limit: int, wanted: Filter) -> list[int]:
+        sql, values = _where(wanted.of_visits())
+        if (
+            values
+            and len(rows := self._run(f"SELECT person FROM visits WHERE {sql} LIMIT ?", *values, FEW_ROWS)) < FEW_ROWS
+        ):
+            return heapq.nlargest(limit, {person for (person,) in rows if person < before})
+        if values:
+            before = min(before, (self._run(f"SELECT MAX(person + 0) FROM visits WHERE {sql}", *values)[0][0] or 0) + 1)
+        sql, values = wanted.of_visits_by_person()
+        ordered = f"SELECT DISTINCT person FROM visits WHERE person < ? AND {sql} ORDER BY person DESC LIMIT ?"
+        return [person for (person,) in self._run(ordered, before, *values, limit)]
 
     def journey(self, person: int, skip: int, limit: int) -> list[Visit]:
         sql = f"{VISITS} WHERE person = ? ORDER BY place DESC LIMIT ? OFFSET ?"
         return list(map(Visit.of, self._run(sql, person, limit, skip)))
 
-    def traffic(self) -> list[Traffic]:
-        counts = self._run(
-            "SELECT origin, camera, COUNT(*) FROM visits WHERE origin IS NOT NULL GROUP BY origin, camera"
+    def traffic(self, wanted: Filter = EVERYTHING, medians: int | None = BUSIEST_LINKS) -> list[Traffic]:
+        """Busiest first. A camera's are the walks both to it and from it."""
+        return self.links(self.walk_counts(wanted), wanted, medians)
+
+    def walk_counts(self, wanted: Filter) -> list[Row]:
+        """Origin, camera and count, busiest first."""
+        sql, values = _where(wanted.of_visits("(camera || '' = ? OR origin || '' = ?)"))
+        select = (
+            f"SELECT origin, camera, COUNT(*) FROM visits WHERE origin IS NOT NULL AND {sql} GROUP BY origin, camera"
         )
-        middle = "SELECT transit FROM visits WHERE origin = ? AND camera = ? ORDER BY transit LIMIT 1 OFFSET ?"
-        links = [
-            Traffic(origin, camera, count, None) for origin, camera, count in sorted(counts, key=lambda row: -row[2])
-        ]
-        for link in links[:BUSIEST_LINKS]:
-            link.median_transit_s = next(
-                (row[0] for row in self._run(middle, link.origin, link.camera, link.count // 2)), None
-            )
+        return sorted(self._run(select, *values), key=lambda row: (-row[2], row))
+
+    def links(self, counts: Sequence[Row], wanted: Filter, medians: int | None = BUSIEST_LINKS) -> list[Traffic]:
+        links = [Traffic(origin, camera, count, None) for origin, camera, count in counts]
+        for link in links[:medians]:
+            sql, values = _where(wanted.of_visits() | {"camera = ?": link.camera, "origin = ?": link.origin})
+            middle = f"SELECT transit FROM visits WHERE {sql} ORDER BY transit LIMIT ? OFFSET ?"
+            if rows := self._run(middle, *values, 2 - link.count % 2, (link.count - 1) // 2):
+                link.median_transit_s = round(statistics.mean(transit for (transit,) in rows), 3)
         return links
 
-    def all_visits(self) -> Iterator[Visit]:
+    def all_visits(self, wanted: Filter = EVERYTHING) -> Iterator[Visit]:
         """By person and time, a thousand people at a time, so that no long read holds up an erasure."""
-        last = 0
+        last, (sql, values) = 0, wanted.of_visits_by_person()
         while first := self._run("SELECT MIN(person) FROM visits WHERE person > ?", last)[0][0]:
             last = first + PAGE_PEOPLE - 1
-            yield from map(
-                Visit.of,
-                self._run(f"{VISITS} WHERE person BETWEEN ? AND ? ORDER BY person, place", first, last),
-            )
+            page = f"{VISITS} WHERE person BETWEEN ? AND ? AND {sql} ORDER BY person, place"
+            yield from map(Visit.of, self._run(page, first, last, *values))

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import msgspec
 
+from sthog.store.damage import readable
 from sthog.store.database import Database
 
 Owner = int | str  # a person's number, or the id of a track that has none
@@ -33,7 +34,7 @@ def is_true(database: Database, merge: Merge) -> bool:
 
 def leads(database: Database) -> dict[int, Lead]:
     rows = database.run("SELECT key, body FROM records WHERE kind = 'merge'")
-    return {int(key): msgspec.msgpack.decode(body, type=Lead) for key, body in rows}
+    return {int(key): lead for key, lead in readable(rows, msgspec.msgpack.Decoder(Lead).decode)}
 
 
 def successors(database: Database) -> dict[int, Owner]:

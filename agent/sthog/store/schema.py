@@ -25,6 +25,14 @@ def _restate_sightings(database: Database) -> None:
             database.run("UPDATE records SET body = ? WHERE kind = 'sighting' AND key = ?", content, last)
 
 
+def _copy_moments(database: Database) -> None:
+    sql, last = "SELECT number, body FROM events WHERE number > ? ORDER BY number LIMIT ?", 0
+    while rows := database.run(sql, last, PAGE_ROWS):
+        moments = [(msgspec.json.decode(body)["at"], number) for number, body in rows]
+        database.run_many("UPDATE events SET moment = ? WHERE number = ?", moments)
+        last = rows[-1][0]
+
+
 def _give_identity(database: Database) -> None:
     database.insert("records", [("setting", "identity", 0, 0, secrets.token_bytes(16))])
 
@@ -57,9 +65,9 @@ MIGRATIONS: list[list[str | Callable[[Database], None]]] = [
     ],
     [
         "CREATE TABLE tracks (track TEXT PRIMARY KEY, person BIGINT, camera TEXT, start {real}, time {real},"
-        " skew {real}, probability {real}, cues TEXT)",
+        " skew {real}, probability {real}, cues TEXT, context TEXT)",
         "INSERT INTO tracks SELECT track, person, camera, time - (ended - began), time, ended - time, probability,"
-        " cues FROM visits",
+        " cues, '{{}}' FROM visits",
         "CREATE INDEX tracks_by_person ON tracks (person, start)",
         "CREATE INDEX tracks_by_time ON tracks (time)",
         "DROP TABLE visits",
@@ -67,7 +75,8 @@ MIGRATIONS: list[list[str | Callable[[Database], None]]] = [
         " ended {real}, origin TEXT, transit {real}, probability {real}, cues TEXT, tracks TEXT,"
         " PRIMARY KEY (person, place))",
         "CREATE INDEX visits_by_end ON visits (person, time)",
-        "CREATE INDEX visits_by_link ON visits (origin, camera, transit) WHERE origin IS NOT NULL",
+        "CREATE INDEX visits_by_link ON visits (origin, camera, transit, began) WHERE origin IS NOT NULL",
+        "CREATE INDEX visits_by_beginning ON visits (began, camera, person)",
         "CREATE TABLE unsent (number BIGINT REFERENCES events ON DELETE CASCADE, broker TEXT, sender TEXT,"
         " PRIMARY KEY (number, broker))",
         "CREATE INDEX unsent_by_sender ON unsent (sender, broker, number)",
@@ -88,6 +97,10 @@ MIGRATIONS: list[list[str | Callable[[Database], None]]] = [
         " PRIMARY KEY (person, unit, began))",
         "CREATE TABLE paths (track TEXT, time {real}, x BIGINT, y BIGINT, width BIGINT, height BIGINT,"
         " PRIMARY KEY (track, time))",
+        "ALTER TABLE events ADD COLUMN moment TEXT",  # its `at`, which is on the wall clock as `time` is not
+        _copy_moments,
+        "CREATE INDEX events_by_moment ON events (moment, number)",
+        "CREATE INDEX events_by_type ON events (type, number)",
         _restate_sightings,
         visits.rebuild_all,
         merges.derive_from_events,

@@ -127,9 +127,9 @@ class Store:
         # A track that outlives its description starts counting its events again, and an id must stay one event's.
         numbered = enumerate(self._events, self.site.event + 1)
         database.run_many(
-            "INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO NOTHING",
+            "INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO NOTHING",
             [
-                (n, e.id, e.type, e.track, e.camera, e.person, when, msgspec.json.encode(e).decode())
+                (n, e.id, e.type, e.track, e.camera, e.person, when, msgspec.json.encode(e).decode(), e.at)
                 for n, (e, when) in numbered
             ],
         )

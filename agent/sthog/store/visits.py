@@ -23,6 +23,7 @@ class Track(NamedTuple):
     skew: float  # from the site's clock to the time of day
     probability: float
     cues: str  # as JSON
+    context: str = "{}"  # the same, of the other evidence
 
 
 @dataclass

@@ -16,7 +16,7 @@ import numpy as np
 
 from sthog.arrays import Pixels
 from sthog.errors import UserError
-from sthog.video.decoder import LIKELY_FPS, SHORTEST_STEP_S, Decoder
+from sthog.video.decoder import LIKELY_FPS, SHORTEST_STEP_S, SIDES_PX, Decoder
 from sthog.video.dozing import Viewer
 from sthog.video.frame import Frame
 from sthog.video.timestamps import RESET_S, Clock
@@ -38,9 +38,15 @@ def pictures_in(folder: Path) -> list[Path]:
 
 def read_picture(path: Path) -> Pixels:
     content = np.fromfile(path, np.uint8)
-    picture = cv2.imdecode(content, cv2.IMREAD_COLOR) if len(content) else None
+    too_large = UserError(f"{path} is too large: a picture has at most {SIDES_PX[1]} pixels a side")
+    try:
+        picture = cv2.imdecode(content, cv2.IMREAD_COLOR) if len(content) else None
+    except cv2.error:  # which it raises only past its limits of size
+        raise too_large from None
     if picture is None:
         raise UserError(f"{path} is not a picture")
+    if max(picture.shape) > SIDES_PX[1]:
+        raise too_large
     return picture
 
 

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterator
 from operator import attrgetter
 
+from fastapi import APIRouter, Response
+from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
@@ -90,3 +92,14 @@ def _by_camera(metric: GaugeMetricFamily | CounterMetricFamily, cameras: list[Ca
         if (value := read(camera)) is not None:
             metric.add_metric([camera.name], value)
     return metric
+
+
+def metric_routes(service: MatcherService) -> APIRouter:
+    api, registry = APIRouter(), CollectorRegistry()
+    registry.register(SiteMetrics(service))
+
+    @api.get("/metrics", response_class=Response)
+    def metrics() -> Response:
+        return Response(generate_latest(registry), media_type=CONTENT_TYPE_LATEST)
+
+    return api

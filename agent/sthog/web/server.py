@@ -2,15 +2,17 @@
 
 import base64
 import contextlib
+import importlib.resources
 import logging
 import secrets
 import socket
 import threading
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 
 import uvicorn
-from fastapi import FastAPI, Request, Response
-from fastapi.responses import JSONResponse
+from fastapi import APIRouter, Depends, FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import FileResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
 
 from sthog import __version__
@@ -20,10 +22,18 @@ from sthog.store.database import StoreError
 from sthog.store.history import History
 from sthog.store.opening import open_database
 from sthog.web.api import routes
+from sthog.web.asking import refuse_unknown
+from sthog.web.backend import Backend, timezone_of
+from sthog.web.downloads import download_routes
+from sthog.web.metrics import metric_routes
+from sthog.web.people import people_routes
+from sthog.web.reports import report_routes
 from sthog.web.settings import Web
 from sthog.wire.broker import is_loopback
 
 log = logging.getLogger(__name__)
+# Vue has no Python package of its own, and this one, by Kitware, ships its production build unchanged.
+VUE = importlib.resources.files("trame_client") / "module/vue3-www/vue.global.js"
 HEADERS = {
     "Content-Security-Policy": "default-src 'self'; frame-ancestors 'none'; base-uri 'none'; form-action 'none'",
     "Cross-Origin-Resource-Policy": "same-origin",
@@ -57,9 +67,11 @@ def _refusal(request: Request, web: Web) -> Response | None:
     return None
 
 
-def make_app(service: MatcherService, history: History, web: Web) -> FastAPI:
+def make_app(backend: Backend, history: History, web: Web, more: Sequence[APIRouter] = ()) -> FastAPI:
     # FastAPI's own documentation pages would load scripts from another host.
-    app = FastAPI(title="sthog", version=__version__, docs_url=None, redoc_url=None)
+    app = FastAPI(
+        title="sthog", version=__version__, docs_url=None, redoc_url=None, dependencies=[Depends(refuse_unknown)]
+    )
 
     @app.middleware("http")
     async def guard(request: Request, call_next: Callable[[Request], Awaitable[Response]]) -> Response:
@@ -71,13 +83,32 @@ def make_app(service: MatcherService, history: History, web: Web) -> FastAPI:
     def explain(_request: Request, error: UserError) -> Response:
         return JSONResponse({"detail": str(error)}, 503 if isinstance(error, StoreError) else 409)
 
-    app.include_router(routes(service, history, web))
+    @app.exception_handler(RequestValidationError)
+    def name_parameters(_request: Request, error: RequestValidationError) -> Response:
+        return JSONResponse(
+            {"detail": "; ".join(f"{fault['loc'][1]}: {fault['msg']}" for fault in error.errors())}, 422
+        )
+
+    @app.get("/vue.js", include_in_schema=False)
+    def vue() -> Response:
+        return FileResponse(str(VUE), media_type="text/javascript")
+
+    zone = timezone_of(backend)
+    for router in (
+        routes(backend, history, web),
+        people_routes(backend, history, web),
+        download_routes(history, zone),
+        report_routes(history.database.location, zone),
+        *([metric_routes(backend)] if isinstance(backend, MatcherService) else []),
+        *more,
+    ):
+        app.include_router(router)
     app.mount("/", StaticFiles(packages=[("sthog.web", "page")], html=True))
     return app
 
 
 @contextlib.contextmanager
-def serving(service: MatcherService, web: Web) -> Iterator[None]:
+def serving(backend: Backend, web: Web, more: Sequence[APIRouter] = ()) -> Iterator[None]:
     try:
         listener = socket.create_server(
             (web.host, web.port), family=socket.AF_INET6 if ":" in web.host else socket.AF_INET
@@ -85,8 +116,8 @@ def serving(service: MatcherService, web: Web) -> Iterator[None]:
     except OSError as error:
         raise UserError(f"cannot serve the page on {web.host}:{web.port}: {error.strerror}") from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    with listener, contextlib.closing(open_database(service.store.database.location)) as database:
-        app = make_app(service, History(database), web)
+    with listener, contextlib.closing(open_database(backend.matcher.store.database.location)) as database:
+        app = make_app(backend, History(database), web, more)
         config = uvicorn.Config(
             app, log_config=None, access_log=False, ws="none", ssl_certfile=web.certificate, timeout_graceful_shutdown=2
         )

@@ -1,6 +1,5 @@
 """Where the page is served and to whom, checked before the framework is loaded."""
 
-import re
 import ssl
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -8,7 +7,6 @@ from pathlib import Path
 
 from sthog.errors import UserError
 from sthog.wire.broker import is_loopback, read_secret
-from sthog.wire.topics import checked_name
 
 SHORTEST_PASSWORD = 12
 
@@ -18,14 +16,6 @@ def parse_listen(text: str) -> tuple[str, int]:
     if not port.isdecimal() or not 0 < int(port) < 65536:
         raise ValueError(f"{text!r} must be HOST:PORT, such as 127.0.0.1:8080")
     return host.strip("[]") or "127.0.0.1", int(port)
-
-
-def parse_recorder_links(text: str) -> dict[str, str]:
-    """`CAMERA=URL` pairs. `*` stands for every camera; the URL may hold {camera}, {time} and {unix}."""
-    pair = r"\s*([^=]+?)\s*=\s*(https?://\S+)"
-    if re.sub(pair, "", text).strip():
-        raise ValueError("each must look like door=https://recorder.example/play?at={unix}")
-    return {name if name == "*" else checked_name(name): url for name, url in re.findall(pair, text)}
 
 
 @dataclass(frozen=True)

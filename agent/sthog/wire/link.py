@@ -67,6 +67,7 @@ class Link:
         self.problem: str | None = f"not yet connected to the broker at {broker}"
         self.fault: Fault | None = Fault.UNREACHABLE
         self.tried = threading.Event()  # set once the first attempt to connect has ended, either way
+        self.lost_at: float | None = time.time()  # the time of day since which there has been no connection
         self.peer_expiry: float | None = None
         self._status_topic, self._leaving = status_topic, False
         self._subscriptions = dict.fromkeys(self._with_status(subscriptions), 1)
@@ -163,7 +164,7 @@ class Link:
             self._ready()
 
     def _ready(self) -> None:
-        self.connected, self.problem, self.fault = True, None, None
+        self.connected, self.problem, self.fault, self.lost_at = True, None, None, None
         self._say_online()
         log.info("connected to the broker at %s", self.broker)
         self._inbox.put(Connected())
@@ -187,6 +188,8 @@ class Link:
 
     def _on_disconnect(self, _client: Client, _data: object, _flags: object, reason: ReasonCode, *_: object) -> None:
         was_connected, self.connected = self.connected, False
+        if was_connected:
+            self.lost_at = time.time() - KEEPALIVE_S * (reason == "Keep alive timeout")
         if was_connected and reason.is_failure:
             self._fail(Fault.LOST, f"lost the broker at {self.broker}")
         elif reason == "Keep alive timeout":

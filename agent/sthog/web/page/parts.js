@@ -1,62 +1,59 @@
-// Small pieces that the views share. Names reach the page only as text nodes, never as markup.
+// Small pieces that the views share. Names reach the page only as text, never as markup.
+import { site } from "./data.js";
+import { linkTo, openPerson, personAddress } from "./route.js";
 
-export const byId = (id) => document.getElementById(id);
+export const { h } = Vue;
 
-function fill(node, attributes, children) {
-  for (const [name, value] of Object.entries(attributes)) {
-    if (name === "onclick") node.addEventListener("click", value);
-    else node.setAttribute(name, value);
-  }
-  node.append(...children.filter((child) => child || child === 0));
-  return node;
+const formats = new Map();
+const TIME = { hour: "2-digit", minute: "2-digit", second: "2-digit", hourCycle: "h23" };
+const DAY = { month: "short", day: "numeric" };
+const STYLES = { time: TIME, day: { ...DAY, ...TIME }, year: { year: "numeric", ...DAY, ...TIME }, date: { dateStyle: "short" }, "only year": { year: "numeric" } };
+
+function format(style, date) {
+  const timeZone = site.state.timezone;
+  const key = `${style} ${timeZone}`;
+  if (!formats.has(key)) formats.set(key, new Intl.DateTimeFormat([], { ...STYLES[style], timeZone }));
+  return formats.get(key).format(date);
 }
 
-export const html = (tag, attributes, ...children) => fill(document.createElement(tag), attributes, children);
-export const svg = (tag, attributes, ...children) =>
-  fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
-
-// Redrawing what has not changed would take away the focus, a selection or a click in progress.
-const drawn = new WeakMap();
-export function draw(node, data, make) {
-  const state = JSON.stringify(data);
-  if (drawn.get(node) !== state) node.replaceChildren(...make(data));
-  drawn.set(node, state);
+/** A time in the site's zone, with as much of the date as differs from today's. */
+export function timeText(at) {
+  const [date, now] = [new Date(at), new Date()];
+  if (!site.state) return date.toLocaleTimeString();
+  if (format("date", date) === format("date", now)) return format("time", date);
+  return format(format("only year", date) === format("only year", now) ? "day" : "year", date);
 }
 
-export async function api(path, method = "GET") {
-  // The origin leaves out a user and password typed into the address, which fetch would refuse.
-  const url = new URL(`api/${path}`, location.origin + location.pathname);
-  const response = await fetch(url, { method, headers: { "X-Sthog": "1" } });
-  const body = await response.json();
-  if (!response.ok) throw Object.assign(new Error(body.detail), { status: response.status });
-  return body;
-}
-
-export const count = (number, one, many = `${one}s`) => `${number} ${number === 1 ? one : many}`;
+export const clock = (at) => h("time", { datetime: at }, timeText(at));
+export const count = (number, one, many = `${one}s`) => `${number.toLocaleString()} ${number === 1 ? one : many}`;
+export const sentence = (text) => `${text[0].toUpperCase()}${text.slice(1)}.`;
+export const facts = (...each) => each.filter(Boolean).join(" · ");
+export const quiet = (text) => h("span", { class: "quiet" }, text);
 
 export function span(seconds) {
   if (seconds < 90) return `${seconds.toFixed(seconds < 10 ? 1 : 0)} s`;
   return seconds < 5400 ? `${Math.round(seconds / 60)} min` : `${(seconds / 3600).toFixed(1)} h`;
 }
 
-export function clock(at) {
-  const date = new Date(at);
-  const day = date.toDateString() === new Date().toDateString() ? {} : { month: "short", day: "numeric" };
-  const time = { hour: "2-digit", minute: "2-digit", second: "2-digit", hourCycle: "h23" };
-  return html("time", { datetime: at }, date.toLocaleString([], { ...day, ...time }));
-}
-
 export function personLink(person) {
-  if (!person) return html("span", { class: "person nobody" }, "?");
-  const link = html("a", { class: "person", href: `#person-${person}`, "aria-label": `Person ${person}` }, person);
-  link.style.setProperty("--hue", (person * 137.5) % 360);
-  return link;
+  if (!person) return h("span", { class: "person nobody", title: "Undecided" }, "?");
+  const link = linkTo(personAddress(person), () => openPerson(person));
+  return h("a", { ...link, class: "person", style: { "--hue": (person * 137.5) % 360 }, "aria-label": `Person ${person}` }, person);
 }
 
-export function recorderLink(templates, camera, at) {
-  const template = templates[Object.hasOwn(templates, camera) ? camera : "*"];
-  if (!template) return null;
-  const values = { camera, time: at, unix: Math.floor(Date.parse(at) / 1000) };
-  const href = template.replace(/\{(camera|time|unix)\}/g, (_, name) => encodeURIComponent(values[name]));
-  return html("a", { class: "recorder", href, target: "_blank", rel: "noopener" }, "Recording");
+export const recorderLink = (href) => href && h("a", { class: "recorder", href, target: "_blank", rel: "noopener" }, "Recording");
+export const button = (label, onClick, more = {}) => h("button", { type: "button", onClick, ...more }, label);
+export const download = (label, path) => h("a", { class: "button", href: `api/${path}`, download: "" }, label);
+
+/** A titled part of a view. `tools` stand beside the title. */
+export const panel = (id, title, tools, ...content) =>
+  h("section", { id: `${id}-panel`, "aria-labelledby": `${id}-title` }, [
+    h("div", { class: "heading" }, [h("h2", { id: `${id}-title` }, title), h("div", { class: "tools" }, tools)]),
+    ...content,
+  ]);
+
+/** Why an answer of `useAnswer` is missing, if it is. That the matcher is silent is said once, at the top. */
+export function trouble(answer) {
+  if (answer.error?.status) return h("p", { class: "problem", role: "alert" }, sentence(answer.error.message));
+  return !answer.data && h("p", { class: "empty" }, "Loading…");
 }
