@@ -50,6 +50,10 @@ class Camera:
             now = self.clock() - ago
             self.uplink.put(now, crowd.report(person, self._tracks, now - seconds - 0.01, seconds, **more))
 
+    def notes(self, note):
+        with self._lock:
+            self.uplink.put(self.clock(), note)
+
     def _serve(self, stop):
         with self.uplink.link:
             while not stop.wait(0.02):

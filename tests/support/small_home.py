@@ -44,7 +44,8 @@ async def main(folder, broker_port):
     await hass.async_start()
     while True:
         states = {state.entity_id: state.state for state in hass.states.async_all()}
-        (folder / "draft").write_text(json.dumps({"states": states, "notified": notified}))
+        types = {state.entity_id: state.attributes.get("event_type") for state in hass.states.async_all("event")}
+        (folder / "draft").write_text(json.dumps({"states": states, "event_types": types, "notified": notified}))
         (folder / "draft").replace(folder / "seen.json")
         await asyncio.sleep(0.1)
 

@@ -6,13 +6,17 @@ import signal
 import time
 from pathlib import Path
 
+import msgspec
 import pytest
 
 from sthog.matcher.relay import Relay
+from sthog.wire.packet import Note, Point
 from tests.support.live import TOPICS, Camera, matcher
+from tests.support.shop import DOOR, TILL
 from tools.servers import Process, program, sthog, until, unused_port
 
 ROOT = Path(__file__).parents[2]
+SHAPES = (DOOR, msgspec.structs.replace(TILL, name="{{ 7*7 }} till"))
 
 
 @pytest.mark.slow
@@ -28,11 +32,11 @@ def test_discovery_makes_entities_the_documented_automation_fires_once_and_a_dea
     automation = re.search(r"```yaml\n(alias: Someone new.*?)```", (ROOT / "docs/home-assistant.md").read_text(), re.S)
     (tmp_path / "automation.yaml").write_text(automation[1].replace("sthog/home/", f"sthog/{TOPICS.site}/"))
     python, script = Path(program("hass")).resolve().with_name("python"), ROOT / "tests/support/small_home.py"
-    relay = Relay(mosquitto.broker, TOPICS, separate=False, discovery=True)
+    relay = Relay(mosquitto.broker, TOPICS, separate=False, discovery=True, shapes=SHAPES)
     absent = f"rtsp://127.0.0.1:{unused_port()}/none"
     with (
         Process(python, "-I", script, tmp_path, mosquitto.port),
-        matcher(mosquitto.broker, tmp_path / "site.db", relay),
+        matcher(mosquitto.broker, tmp_path / "site.db", relay, shapes=SHAPES),
         Camera(mosquitto.broker, "door") as door,
         Camera(mosquitto.broker, "hall") as hall,
         sthog("agent", "--camera", "yard", "--source", absent, "--broker", mosquitto.url, "--state", tmp_path) as yard,
@@ -51,6 +55,12 @@ def test_discovery_makes_entities_the_documented_automation_fires_once_and_a_dea
         )
         time.sleep(1)
         assert seen()["notified"] == ["Someone new is at the door"]
+
+        for camera, kind, shape in ((door, "in", SHAPES[0]), (hall, "loitering", SHAPES[1])):
+            camera.notes(Note(9, camera.clock() - 1, kind, shape.name, Point(camera.clock(), 0, 0, 1, 1), 60))
+        until(lambda: state("sensor.sthog_door_front_door_in") == state("sensor.sthog_site_occupancy") == "1")
+        assert state("sensor.sthog_hall_7_7_till_occupancy") == "unknown"  # this camera sends no health
+        until(lambda: seen()["event_types"]["event.sthog_hall_person"] == "loitering")
 
         yard.stop(signal.SIGKILL)
         until(lambda: state("sensor.sthog_yard_health") == state("event.sthog_yard_person") == "unavailable")

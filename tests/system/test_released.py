@@ -29,6 +29,7 @@ from sthog.wire.packet import parse
 from tests.conftest import missing
 from tests.support.journeys import check_journeys
 from tests.support.live import matcher
+from tests.support.shop import DOOR
 from tests.support.subscriber import Subscriber
 from tools.servers import Mosquitto, Process, program, until, unused_port
 
@@ -138,9 +139,10 @@ def test_its_site_takes_a_new_member_and_its_agent_is_understood_there(release, 
     with (
         Mosquitto(tmp_path, f"include_dir {written / 'site/broker'}", port, listener=False),
         Subscriber(port, tls=bundle("home")) as home,
-        matcher(broker, tmp_path / "site.db", calibration=calibration) as service,
+        matcher(broker, tmp_path / "site.db", calibration=calibration, shapes=(DOOR,)) as service,
     ):
         with agent("door") as door, agent("hall") as hall:
+            until(lambda: any("'door' cannot apply its lines" in problem for problem in service.health.problems), 60)
             assert (door.child.wait(90), hall.child.wait(90)) == (0, 0)
         until(lambda: len(home.events("left")) == 3)
         assert (service.counts["refused"], service.roster.cameras["door"].health.source) == (0, "ended")

@@ -116,9 +116,10 @@ def test_someone_who_keeps_just_inside_has_entered_and_a_narrow_zone_can_be_ente
     assert Scene(step).walk((0.5, 0.3), (0.5, 0.8)).kinds == ["entered", "exited"]
 
 
-def test_a_zone_that_reaches_the_edge_holds_feet_below_it():
+def test_a_zone_that_reaches_the_edge_holds_feet_below_it_until_they_walk_out_there():
     near = Zone(name="near", camera="c", points=((0, 0.8), (1, 0.8), (1, 1), (0, 1)))
     assert Scene(near).walk((0.5, 1.1), (0.9, 1.1)).kinds == ["entered"]
+    assert Scene(near).walk((0.5, 0.9), (0.5, 1.16)).wait(0.25).kinds == ["entered", "exited"]
 
 
 def test_a_stay_and_a_crossing_survive_a_broken_track():

@@ -1,10 +1,10 @@
 """How long `sthog report` takes over a made-up week of a large site, for docs/reports.md."""
 
-import argparse
 import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from tools.servers import Postgres
 START, WEEK_S, CAMERAS = 1_740_960_000, 7 * 86400, 50
 TYPES = ("match", "crossed", "entered", "exited", "left")  # of each track
 TRACKS_EACH, STAFF_SHARE, PAGE_TRACKS = 4, 0.2, 10_000
+EVENTS, RUNS = 1_000_000, 3
 BODY = "x" * 300
 POINTS = ((0, 0), (1, 0), (1, 1))
 
@@ -62,30 +63,25 @@ def fill(location: str, events: int) -> None:
             database.run("VACUUM ANALYZE")  # as autovacuum would have
 
 
-def timings(location: str, runs: int) -> None:
+def timings(location: str) -> Iterator[tuple[str, float]]:
     week = ("--since", "2025-03-03", "--until", "2025-03-10", "--timezone", "UTC")
     for form in ("json", "csv", "table", "html"):
         for more in ((), ("--without", "staff")):
             seconds = []
-            for _ in range(runs):
+            for _ in range(RUNS):
                 began = time.perf_counter()
                 command = [sys.executable, "-m", "sthog", "report", "--store", location, *week, "--format", form, *more]
                 subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
                 seconds.append(time.perf_counter() - began)
-            print(form, *more, f"{np.median(seconds):.2f} s")
+            yield " ".join((form, *more)), float(np.median(seconds))
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--events", type=int, default=1_000_000)
-    parser.add_argument("--runs", type=int, default=3)
-    options = parser.parse_args()
+def report_time(_args) -> Iterator[tuple[str, object]]:
     with tempfile.TemporaryDirectory() as folder, Postgres() as server:
         for name, location in (("SQLite", f"{folder}/site.db"), ("PostgreSQL", server.new_database())):
-            fill(location, options.events)
-            print(name)
-            timings(location, options.runs)
+            fill(location, EVENTS)
+            for what, seconds in timings(location):
+                yield f"a week's report on {name}, {what}", f"{seconds:.2f} s"
 
 
-if __name__ == "__main__":
-    main()
+BENCHMARKS = (report_time,)

@@ -35,6 +35,10 @@ class Step(NamedTuple):
         return self.box[3] - self.box[1]
 
     @property
+    def is_on_bottom(self) -> bool:
+        return self.feet[1] >= 1 - HAIR
+
+    @property
     def point(self) -> Point:
         sides = (self.aspect, 1) * 2
         left, top, right, bottom = (

@@ -61,7 +61,11 @@ class Walker:
         return math.hypot(*self.velocity) < limits.still_heights_s * self.last.height
 
     def way_out(self, limits: Bridging) -> Step | None:
-        """The step on to the picture's side, if they were last seen walking out there."""
+        """The step on to the picture's edge, if they were last seen walking out there."""
+        first, last = self._steps[0], self.last
+        sunk = last.box[1] - first.box[1]  # with the feet below the picture, only the head shows the way
+        if last.is_on_bottom and sunk > limits.still_heights_s * last.height * (last.time - first.time):
+            return last
         beyond = self.last.at_side()
         outward = beyond and (beyond.feet[0] - self.last.aspect / 2) * self.velocity[0] > 0
         return beyond if outward and not self.is_still(limits) else None
