@@ -27,7 +27,7 @@ GLOW_PX = 25
 PASSER_HEIGHTS = 0.08  # round their box, for arms and bags
 GONE_SHARE = 0.15  # of the box, once its person has walked out of it
 STRIDE_HEIGHTS = 0.4
-EAGER_S = 1.5  # at first every frame is looked at
+EAGER_S = 1.5  # at first, every frame of a likely person is looked at
 SURE_STEP_S, DOUBTFUL_STEP_S = 0.2, 1.0
 NEIGHBOURS = np.ones((3, 3), np.uint8)
 
@@ -59,7 +59,7 @@ class Liveness:
 
     def is_due(self, time: float, *, sure: bool) -> bool:
         """`sure` says that the detector takes it for a person, so that only the movement is wanting."""
-        if time <= self._eager_until:
+        if len(self._first) < FIRST or (sure and time <= self._eager_until):
             return True
         return time - self._watched_at >= (SURE_STEP_S if sure else DOUBTFUL_STEP_S)
 

@@ -17,7 +17,7 @@ from sthog.video.frame import Frame
 @dataclass(frozen=True)
 class Limits:
     start_score: float = 0.4
-    confirm_score: float = 0.55
+    confirm_score: float = 0.62  # of the latest detections; a distant animal seen head on gets nearly this
     confirm_hits: int = 3
     moved_s: float = 0.5  # how lately it must have moved
     part_share: float = 0.8  # a spare detection that a track covers by this much is a part of that person
@@ -89,11 +89,12 @@ class Tracker:
         """Confirm the tracks that are surely people and have moved."""
         limits = self._limits
         for track, liveness in list(self._liveness.items()):
-            sure = track.hits >= limits.confirm_hits and track.mean_score >= limits.confirm_score
+            sure = track.mean_score >= limits.confirm_score
             if liveness.is_due(frame.time, sure=sure):
                 others = [other.box for other in self.tracks if other is not track and _may_pass(other, limits)]
                 liveness.watch(frame, track.box, others)
-            if sure and frame.time - liveness.moved_at < limits.moved_s and not track.missed:
+            has_moved = frame.time - liveness.moved_at < limits.moved_s
+            if sure and has_moved and track.hits >= limits.confirm_hits and not track.missed:
                 track.life = Life.TRACKED
                 del self._liveness[track]
 
