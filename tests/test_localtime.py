@@ -50,3 +50,10 @@ def test_a_time_without_an_offset_is_the_sites(text, zone, expected):
 def test_an_unclear_time_is_never_guessed(text, cause):
     with pytest.raises(UserError, match=cause):
         parse_instant(text, site_timezone("Europe/Berlin"))
+
+
+@pytest.mark.parametrize(("text", "days"), [("Today", 0), ("yesterday", 1), ("7d", 7), ("200 days", 200)])
+def test_a_day_can_be_counted_back_from_the_sites_today(text, days):
+    zone = site_timezone("Pacific/Auckland")
+    found = datetime.fromtimestamp(parse_instant(text, zone), zone)
+    assert ((datetime.now(zone).date() - found.date()).days, f"{found:%T}") == (days, "00:00:00")

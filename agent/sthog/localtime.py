@@ -2,7 +2,8 @@
 
 import difflib
 import functools
-from datetime import UTC, datetime
+import re
+from datetime import UTC, datetime, timedelta
 from typing import Literal
 from zoneinfo import ZoneInfo, available_timezones
 
@@ -12,6 +13,7 @@ from sthog.errors import UserError
 
 Unit = Literal["hour", "day"]
 QUARTER_S = 900  # every zone's hours, days and changes of the clocks begin on a quarter of an hour
+NAMED_DAYS = {"today": "0d", "yesterday": "1d"}
 
 
 def site_timezone(name: str | None = None) -> ZoneInfo:
@@ -43,14 +45,21 @@ def instant(written: datetime, zone: ZoneInfo) -> float:
 
 
 def parse_instant(text: str, zone: ZoneInfo) -> float:
-    """The Unix time of a date, or a date and time, in ISO 8601. A date stands for its first moment."""
+    """The Unix time of a date, or a date and time, in ISO 8601. A date stands for its first moment.
+
+    `today`, `yesterday` and `7d`, for so many days ago, are dates too.
+    """
+    word = text.strip().lower()
+    if ago := re.fullmatch(r"(\d{1,4}) *d(ays?)?", NAMED_DAYS.get(word, word)):
+        text = str(datetime.now(zone).date() - timedelta(int(ago[1])))
     try:
         written = datetime.fromisoformat(text.strip())
         if ":" in text or "T" in text.upper():
             return instant(written, zone)
         return written.replace(tzinfo=zone).timestamp()
     except (ValueError, OverflowError):
-        raise UserError(f"{text[:60]!r} must be a date or a time such as 2025-01-31 or 2025-01-31T08:15") from None
+        examples = "2025-01-31, 2025-01-31T08:15, today, yesterday or 7d"
+        raise UserError(f"{text[:60]!r} must be a date or a time such as {examples}") from None
 
 
 def period_of(time: float, unit: Unit, zone: ZoneInfo) -> tuple[int, int]:

@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import time
 from dataclasses import replace
 from html.parser import HTMLParser
 from zoneinfo import ZoneInfo
@@ -11,9 +12,11 @@ import pytest
 from sthog.errors import UserError
 from sthog.matcher.corrections import Corrections
 from sthog.reports.build import Question, build_report
+from sthog.reports.charts import charts_of
 from sthog.reports.document import as_html
 from sthog.reports.model import Crossings, Route, Stays
 from sthog.reports.tables import as_text, labels, sheet
+from sthog.store.coverage import Span, add_spans, retire
 from sthog.store.database import IN_MEMORY
 from sthog.store.erasure import forget
 from sthog.store.opening import open_store
@@ -77,9 +80,9 @@ def test_the_figures_stay_the_same_at_every_step_of_expiry(shop):
         return [(visitors(r), r.lines, [stays.stays for stays in r.zones[0].periods]) for r in reports]
 
     before = figures()
-    for time in ("08:05:30", "08:07", "08:31", "08:41", "09:06", "12:00"):
-        shop.expire(at(f"2025-03-03T{time}"))
-        assert figures() == before, time
+    for clock in ("08:05:30", "08:07", "08:31", "08:41", "09:06", "12:00"):
+        shop.expire(at(f"2025-03-03T{clock}"))
+        assert figures() == before, clock
     run, report = shop.store.database.run, shop.report(*DAY, "day")
     assert not any(run(f"SELECT 1 FROM {table}") for table in ("events", "tracks", "passages", "tags", "roamers"))
     assert (report.routes, report.total.occupancy) == ([], None)
@@ -177,3 +180,30 @@ def test_the_command_finds_the_time_itself_and_names_a_fault(tmp_path):
     report = json.loads(succeed(*command, "--json", "--without", "staff", env={"STHOG_TIMEZONE": "Europe/London"}))
     assert (report["total"]["start"], report["total"]["visitors"]) == ("2025-03-03T07:00:00Z", 2)
     assert "begin before it ends" in refusal(*command, "--since", "2025-03-03", "--until", "2025-03-02")
+
+
+def test_a_site_that_has_gone_dark_is_down_until_now_and_recordings_just_end(store):
+    shop, began = Shop(store), time.time() - 5 * 3600
+    question = Question(ZoneInfo("UTC"), since=began)
+    with store.transaction():
+        add_spans(store.database, [Span("door", began, began + 1, shop.shapes["door"])])
+    periods = build_report(store.database, question).periods
+    assert (len(periods), periods[3].visitors, periods[3].down) == (6, None, ["door"])
+    with store.transaction():
+        retire(store.database, "door")
+    assert len(build_report(store.database, question).periods) <= 2
+
+
+@pytest.mark.parametrize(
+    ("when", "ticks"),
+    [
+        ((*MORNING, "hour"), ["08:00", "09:00", "10:00", "11:00"]),
+        ((*DAY, "hour"), ["3 Mar", "03:00", "06:00", "09:00", "12:00", "15:00", "18:00", "21:00"]),
+        (("2025-03-02T07:00", "2025-03-08", "hour"), ["3 Mar", "4 Mar", "5 Mar", "6 Mar", "7 Mar"]),
+        (("2025-03-01", "2025-03-21", "day"), ["1 Mar", "4 Mar", "7 Mar", "10 Mar", "13 Mar", "16 Mar", "19 Mar"]),
+    ],
+)
+def test_a_plot_has_round_times_and_a_round_scale(store, when, ticks):
+    charts = charts_of(open_for_a_morning(store).report(*when))
+    assert [label for _, label in charts.ticks] == ticks
+    assert charts.sections[2].plot.scale == [40, 20, 0]  # for stays of up to 36.4 s

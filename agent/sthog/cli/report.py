@@ -27,8 +27,8 @@ SUFFIXES = {".txt": "table", ".csv": "csv", ".json": "json", ".html": "html", ".
 
 @click.command()
 @store_option
-@click.option("--since", metavar="TIME", help="Such as 2025-01-31 or 2025-01-31T08:00, in the site's zone.")
-@click.option("--until", metavar="TIME", help="Not included.  [default: the latest that the store holds]")
+@click.option("--since", metavar="TIME", help="Such as 2025-01-31, 2025-01-31T08:00, today, yesterday or 7d.")
+@click.option("--until", metavar="TIME", help="Not included.  [default: now, or the end of the recordings]")
 @click.option("--by", type=click.Choice(["hour", "day"], case_sensitive=False), default="hour", show_default=True)
 @click.option("--without", multiple=True, metavar="TAG", help="Leave out the people who carry this tag.")
 @timezone_option

@@ -17,7 +17,7 @@ from sthog.errors import UserError
 from sthog.localtime import Unit, parse_instant, period_of
 from sthog.reports import arithmetic
 from sthog.reports.model import Crossings, LineFigures, Period, Report, Route, Stays, ZoneFigures
-from sthog.reports.uptime import Truths, Uptime
+from sthog.reports.uptime import Truths, Uptime, is_expected
 from sthog.store.counting import read_counting
 from sthog.store.database import Database
 from sthog.store.figures import Figures, StoredShape
@@ -50,6 +50,13 @@ class Question:
 def build_report(database: Database, question: Question) -> Report:
     with database.snapshot():
         return Reckoning(database, question).report()
+
+
+def _check_tags(wanted: set[str], given: frozenset[str], figures: Figures) -> None:
+    """A misspelt one would leave nobody out. Those of an earlier zones file take a long search, and come second."""
+    if wanted - given and (unknown := wanted - (known := given | figures.tags())):
+        offer = f": choose from {', '.join(sorted(known))}" if known else ""
+        raise UserError(f"no zone gives the tag {min(unknown)[:60]!r}, and nobody has carried it{offer}")
 
 
 def _edges(question: Question, extent: tuple[float, float]) -> Floats:
@@ -94,12 +101,14 @@ class Reckoning:
     def __init__(self, database: Database, question: Question) -> None:
         self._question, self._figures = question, (figures := Figures(database, question.without))
         self._site, self._counting = database.run("SELECT name FROM site")[0][0], read_counting(database)
-        if unknown := set(question.without) - set(self._counting.tags) - figures.tags():
-            raise UserError(f"no zone gives the tag {min(unknown)!r}, and nobody has carried it")
-        now = time.time()
-        self._edges = edges = _edges(question, figures.extent() or (now, now))
+        _check_tags(set(question.without), self._counting.tags, figures)
+        now, spans = time.time(), figures.spans()
+        first, last = figures.extent() or (now, now)
+        # A site that has gone dark has no latest record to end on, and those hours must be shown as down.
+        last = max(last, now) if question.since is not None and is_expected(spans) else last
+        self._edges = edges = _edges(question, (first, last))
         self._since, self._until = since, until = edges[[0, -1]].tolist()
-        self._uptime, self._shapes = Uptime(figures.spans(), edges, now), figures.shapes()
+        self._uptime, self._shapes = Uptime(spans, edges, now), figures.shapes()
         self._sightings, self._passages = figures.sightings(until), figures.passages(until)
         self._totals = totals = figures.totals(question.by, since, until)
         self._middles = (totals.began + totals.ended) / 2
@@ -111,7 +120,7 @@ class Reckoning:
         listed = list(filter(self._is_listed, self._shapes))
         lines = [self._line(shape) for shape in listed if shape.kind == "line"]
         zones = [self._zone(shape) for shape in listed if shape.kind == "zone"]
-        heading = self._site, str(question.timezone), question.by, list(question.without)
+        heading = self._site, str(question.timezone), question.by, list(question.without), sorted(self._counting.tags)
         return Report(*heading, total, periods, lines, zones, self._routes(), list(self._notes(total)))
 
     def _rows(self, shape: int) -> tuple[Ints, Ints]:

@@ -55,6 +55,7 @@ class Report(Struct):
     timezone: str
     by: Unit
     without: list[str]
+    tags: list[str]  # that the site's zones give
     total: Period
     periods: list[Period]
     lines: list[LineFigures]

@@ -15,6 +15,11 @@ MISSED_S = 60.0  # of a period, for its camera to count as down
 LAG_S = 120.0  # by which the store may be behind a camera that is up
 
 
+def is_expected(spans: Sequence[StoredSpan]) -> bool:
+    """Whether any camera is still meant to be up. The spans are in order of their starts."""
+    return not all({span.camera: span.final for span in spans}.values())
+
+
 class Uptime:
     """Each answer has one truth value for each period."""
 

@@ -78,7 +78,8 @@ class Figures:
         """From the first time of day of which anything is known to the last."""
         queries = (
             "SELECT MIN(began), MAX(ended) FROM coverage",
-            "SELECT MIN(began), MAX(began) FROM totals WHERE unit = 'day'",
+            "SELECT MIN(began) FROM totals WHERE unit = 'day'",  # together, SQLite would read them all
+            "SELECT MAX(began) FROM totals WHERE unit = 'day'",
             "SELECT start + skew, time + skew FROM tracks ORDER BY time LIMIT 1",
             "SELECT start + skew, time + skew FROM tracks ORDER BY time DESC LIMIT 1",
         )

@@ -30,6 +30,11 @@ class Page(Generic[Item]):
     next: int | None
 
 
+def with_offset(text: str) -> str:
+    """An offset's plus that was not escaped arrives as a space."""
+    return re.sub(r"(:[\d.]+) (\d\d:?\d\d)$", r"\1+\2", text)
+
+
 def filter_in(zone: ZoneInfo) -> Callable[..., Filter]:
     """The dependency that reads the filters."""
 
@@ -37,8 +42,7 @@ def filter_in(zone: ZoneInfo) -> Callable[..., Filter]:
         if text is None:
             return None
         try:
-            # An offset's plus that was not escaped arrives as a space.
-            time = parse_instant(re.sub(r"(:[\d.]+) (\d\d:?\d\d)$", r"\1+\2", text), zone)
+            time = parse_instant(with_offset(text), zone)
         except UserError as error:
             raise HTTPException(422, f"{name}: {error}") from None
         return min(max(time, 0), LATEST_TIME)

@@ -11,31 +11,32 @@ from fastapi.responses import StreamingResponse
 from sthog.errors import UserError
 from sthog.localtime import Unit, site_timezone
 from sthog.reports.build import Question, build_report
-from sthog.reports.document import as_html
+from sthog.reports.charts import charts_of
+from sthog.reports.document import STYLE, as_html
 from sthog.reports.model import Report
 from sthog.reports.tables import sheet
 from sthog.store.database import StoreError
 from sthog.store.opening import open_database
+from sthog.web.asking import Time, with_offset
 from sthog.web.spreadsheet import as_csv
 
 MOST_TAGS = 32
 
 
-def report_routes(location: str, zone: ZoneInfo | None) -> APIRouter:
+def report_routes(location: str, zone: ZoneInfo) -> APIRouter:
     api = APIRouter()
 
     def asked_for(
-        since: str | None = None,
-        until: str | None = None,
+        since: Time = None,
+        until: Time = None,
         by: Unit = "hour",
         without: Annotated[list[str] | None, Query(max_length=MOST_TAGS)] = None,
         timezone: str | None = None,
     ) -> Report:
         """On a connection of its own, so that a long report holds up nothing else."""
         try:
-            question = Question.parse(
-                zone if zone and not timezone else site_timezone(timezone), since, until, by, without or ()
-            )
+            start, end = (text and with_offset(text) for text in (since, until))
+            question = Question.parse(site_timezone(timezone) if timezone else zone, start, end, by, without or ())
             with contextlib.closing(open_database(location, create=False)) as database:
                 return build_report(database, question)
         except StoreError:
@@ -56,5 +57,13 @@ def report_routes(location: str, zone: ZoneInfo | None) -> APIRouter:
     def as_file(report: Annotated[Report, Depends(asked_for)]) -> Response:
         saved = {"Content-Disposition": 'attachment; filename="report.html"'}
         return Response(as_html(report), media_type="text/html", headers=saved)
+
+    @api.get("/api/report/charts", include_in_schema=False)
+    def for_the_page(report: Annotated[Report, Depends(asked_for)]) -> Response:
+        return Response(msgspec.json.encode(charts_of(report)), media_type="application/json")
+
+    @api.get("/report.css", include_in_schema=False)
+    def style() -> Response:
+        return Response(STYLE.read_text(), media_type="text/css")
 
     return api

@@ -6,12 +6,14 @@ import { PersonDialog } from "./journey.js";
 import { WalkMap } from "./map.js";
 import { Overview } from "./overview.js";
 import { button, h } from "./parts.js";
+import { Report } from "./report.js";
 import { address, linkTo, route } from "./route.js";
 
 // By the address's `view`. One that a site cannot offer says so with `offered: (state) => false`.
 const VIEWS = [
   { name: undefined, title: "Overview", component: Overview },
   { name: "map", title: "Map", component: WalkMap },
+  { name: "report", title: "Report", component: Report },
 ];
 
 const Page = {
