@@ -28,7 +28,7 @@ from sthog.video.pieces import Piece
 from sthog.video.recording import Recording
 from sthog.video.view import View, parse_masks
 from tests.support.commands import call, invoke, succeed
-from tests.support.exports import write_piece
+from tools.recorder import write_piece
 
 
 def stored(case):

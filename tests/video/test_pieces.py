@@ -11,7 +11,7 @@ from sthog.video.names import time_in_name, time_in_path
 from sthog.video.pieces import files_in, read_pieces
 from sthog.video.recording import Recording
 from sthog.video.view import View
-from tests.support.exports import write_piece
+from tools.recorder import write_piece
 
 BERLIN = ZoneInfo("Europe/Berlin")
 EIGHT = datetime(2025, 1, 2, 8, tzinfo=BERLIN).timestamp()
