@@ -125,7 +125,7 @@ def test_recent_recordings_become_a_live_site_which_expires_as_any_other(video, 
         assert service.ask(lambda: service.store.all_of("sighting"))
     with matcher(mosquitto.broker, case, retention_s=60) as service:
         until(lambda: not service.ask(lambda: service.store.all_of("sighting")))
-    assert "no results of recordings" in invoke("review", case).stderr
+    assert "no case of recordings" in invoke("review", case).stderr
 
 
 def test_a_full_disk_under_the_output_gets_one_line(video):

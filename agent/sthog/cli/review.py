@@ -1,39 +1,46 @@
+from dataclasses import replace
 from typing import Any
 
 import click
 
-from sthog.cli.matcher_options import web_from, web_options
-from sthog.cli.settings import check_all
+from sthog.case.review import Desk, review_routes
+from sthog.cli.settings import FILE, Parsed, check_all
+from sthog.cli.time_options import timezone_from, timezone_option
 from sthog.errors import UserError
-from sthog.local.broker import embedded_broker
+from sthog.local.parts import parts_in, zone_of
 from sthog.matcher.core import KEEP_ALL, Matcher
-from sthog.matcher.daemon import MatcherService
-from sthog.matcher.intake import Files
 from sthog.service import stop_on_signals
 from sthog.store.opening import open_store
-from sthog.store.recordings import recordings_start
-from sthog.wire.topics import Topics
+from sthog.store.recordings import is_case
+from sthog.web.server import serving
+from sthog.web.settings import Web, parse_listen
+from sthog.wire.broker import is_loopback
 
-PAGE = ("127.0.0.1", 8080)
+WAIT_S = 0.2
 
 
 @click.command()
-@click.argument("store")
-@web_options
-def command(store: str, **options: Any) -> None:
-    """Serve the page on a STORE that `sthog run` has made from recordings, until Ctrl-C. Nothing in it expires.
+@click.argument("case")
+@click.option("--http", type=Parsed("host:port", parse_listen), default="127.0.0.1:8080", show_default=True)
+@click.option("--http-password-file", type=FILE, help="Keeps this machine's other users out.")
+@timezone_option
+def command(case: str, http: tuple[str, int], **options: Any) -> None:
+    """Serve a page with each visit's picture and clip, and with corrections, until Ctrl-C.
 
-    The page is at 127.0.0.1:8080 unless --http says otherwise.
+    CASE is the --store of `sthog run` on recordings. Nothing in it expires.
     """
-    web = web_from(options | {"http": options["http"] or PAGE})
+    zone = timezone_from(options)
     check_all()
-    with stop_on_signals() as stop, open_store(store, create=False) as case:
-        if recordings_start(case) is None:
-            raise UserError(
-                f"the store {case.database.name} holds no results of recordings: use `sthog matcher --http`"
-            )
-        with embedded_broker() as broker:
-            topics = Topics(case.site_name() or "site")
-            service = MatcherService(Matcher(case, KEEP_ALL), broker, topics, files=Files((), {0: case.site.time}))
-            with web(service):
-                service.serve(stop)
+    if not is_loopback(http[0]):
+        raise UserError(f"a review shows pictures, so it is served only on the loopback, and not on {http[0]}")
+    web = Web.checked(*http, options["http_password_file"], None, {})
+    with stop_on_signals() as stop, open_store(case, create=False) as store:
+        if not is_case(store):
+            raise UserError(f"the store {store.database.name} is no case of recordings: use `sthog matcher --http`")
+        zone = zone if options["timezone"] else zone_of(parts_in(store), zone)
+        desk = Desk(Matcher(store, replace(KEEP_ALL, timezone=zone)))
+        for problem in desk.problems():
+            click.echo(problem, err=True)
+        with serving(desk, web, [review_routes(desk)]):
+            while not stop.wait(WAIT_S):
+                pass

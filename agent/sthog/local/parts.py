@@ -54,14 +54,20 @@ class Part(Struct, frozen=True, kw_only=True):
     def view(self) -> View:
         return View(self.rotate, self.masks)
 
-    def open(self) -> Recording:
-        if not self.path.exists():
-            raise UserError(
+    def problem(self) -> str | None:
+        """Why the file is not the one that was read, if it is not."""
+        if not os.path.exists(self.path):
+            return (
                 f"the recording {self.path} has been moved or is missing: put it back, or give its new place to"
                 f" `sthog run {self.camera}=... --store` with this case"
             )
         if self.path.is_file() and self.path.stat().st_size != self.size:
-            raise UserError(f"the recording {self.path} has changed since it was read")
+            return f"the recording {self.path} has changed since it was read"
+        return None
+
+    def open(self) -> Recording:
+        if problem := self.problem():
+            raise UserError(problem)
         return Recording(self.path, self.view, self.fps)
 
 

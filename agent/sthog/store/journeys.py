@@ -5,6 +5,8 @@ import math
 from dataclasses import dataclass
 from typing import Literal
 
+import msgspec
+
 from sthog.store.corrections import Correction, corrections
 from sthog.store.history import History, Visit
 from sthog.store.merges import final_owner
@@ -16,6 +18,7 @@ from sthog.store.visits import stored_track
 class ExplainedVisit(Visit):
     context: dict[str, float]  # the log odds that, with those of the cues, make up the probability
     described: bool  # the descriptions are still kept, so it can be corrected
+    confirmed: bool  # by an operator
     merged_from: int | None
     recording: str | None = None
 
@@ -26,6 +29,12 @@ class Became:
 
     person: int
     by: Literal["operator", "matcher"]
+
+
+class Confirmed(msgspec.Struct):
+    """All that is read here of a stored sighting."""
+
+    confirmed: bool = False
 
 
 class Dossier:
@@ -56,6 +65,7 @@ class Dossier:
                 **vars(visit),
                 context=self._context(visit),
                 described=all(map(self._is_described, visit.tracks)),
+                confirmed=self._is_confirmed(visit.track),
                 merged_from=was[visit.track] if self._is_merged(was.get(visit.track)) else None,
             )
             for visit in self._history.journey(self._person, skip, limit)
@@ -66,6 +76,10 @@ class Dossier:
 
     def _is_described(self, track: str) -> bool:
         return bool(self._database.run("SELECT 1 FROM records WHERE kind = 'sighting' AND key = ?", track))
+
+    def _is_confirmed(self, track: str) -> bool:
+        stored = self._store.get("sighting", track)
+        return stored is not None and msgspec.msgpack.decode(stored, type=Confirmed).confirmed
 
     def _context(self, visit: Visit) -> dict[str, float]:
         """Where the parts were not kept, as by the first release, their sum follows from the probability."""

@@ -4,6 +4,7 @@ import { api, useAnswer } from "./data.js";
 import { evidence, percent } from "./evidence.js";
 import { staleNotice } from "./health.js";
 import { button, clock, count, facts, h, personLink, quiet, recorderLink, span, trouble } from "./parts.js";
+import { confirmButton, isCase, pictures, Suggestions } from "./review.js";
 import { closePerson, openPerson, route } from "./route.js";
 
 const { onMounted, ref, watch } = Vue;
@@ -32,13 +33,14 @@ async function loadJourney(person, hidden, options) {
 function howItCame(visit) {
   const isLinked = Object.keys({ ...visit.cues, ...visit.context }).length > 0;
   const whence = visit.origin ? `from ${visit.origin} after ${span(visit.transit_s)}` : "first seen here";
-  return facts(whence, visit.merged_from && `was person ${visit.merged_from} until a merge`, isLinked && `${percent(visit.probability)} sure`);
+  return facts(whence, visit.merged_from && `was person ${visit.merged_from} until a merge`, isLinked && `${percent(visit.probability)} sure`, visit.confirmed && "confirmed");
 }
 
 function remedies(person, visit, isLast) {
   if (!visit.described) return h("p", { class: "quiet expired" }, "Its description has expired, so it can no longer be corrected.");
   const split = (label, query, what) => button(label, () => act(person, `visits/${visit.track}/wrong?person=${person}${query}`, (made) => `${what} now person ${made.person}, not ${person}.`), { disabled: own.busy > 0 });
   return h("p", { class: "tools" }, [
+    confirmButton(person, visit),
     split("Wrong match", "", `The visit to ${visit.camera} is`),
     visit.origin && !isLast && split("This and all later visits are someone else", "&and_later=true", `The visit to ${visit.camera} and all later ones are`),
   ]);
@@ -50,6 +52,7 @@ function visitItem(person, visit, journey) {
   return h("li", { key: visit.track, "data-track": visit.track }, [
     h("p", { class: "line" }, [clock(visit.began), h("strong", visit.camera), `for ${stay}`, recorderLink(visit.recording)]),
     h("p", { class: "quiet" }, howItCame(visit)),
+    pictures(visit),
     evidence(visit),
     isMatched && journey.visits > 1 && remedies(person, visit, visit === journey.items.at(-1)),
   ]);
@@ -126,6 +129,7 @@ const Journey = {
         visits > items.length && button(`Earlier visits (${visits - items.length})`, showEarlier, { class: "earlier" }),
         h("ol", { id: "visits" }, items.map((visit) => visitItem(person, visit, journey))),
         became && h("p", { class: "line became" }, [quiet(`Later visits are under another number, since ${MERGERS[became.by]}:`), personLink(became.person)]),
+        isCase() && visits > 0 && h(Suggestions, { person }),
         h("ul", { id: "corrections" }, corrections.map((correction) => correctionItem(person, correction))),
         h("div", { class: "remedies" }, [mergeForm(person), button("Erase this person", erase, { class: "danger", disabled: own.busy > 0 })]),
       ]);

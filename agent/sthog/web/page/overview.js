@@ -4,6 +4,7 @@ import { EVERY_TYPE, Filters, filters } from "./filters.js";
 import { Cameras } from "./health.js";
 import { PagedList } from "./list.js";
 import { clock, count, download, facts, h, personLink, quiet, recorderLink, span } from "./parts.js";
+import { isCase, portrait, Recordings } from "./review.js";
 import { route, search } from "./route.js";
 
 const WORDS = {
@@ -28,7 +29,7 @@ function eventItem({ number, event, recording }) {
 }
 
 function personItem({ person, visits, cameras, last }) {
-  return h("li", [personLink(person), h("p", `${count(visits, "visit")}, ${count(cameras, "camera")}`), h("p", { class: "when" }, [clock(last)])]);
+  return h("li", [personLink(person), h("p", { class: "who" }, [portrait(person), `${count(visits, "visit")}, ${count(cameras, "camera")}`]), h("p", { class: "when" }, [clock(last)])]);
 }
 
 function eventTypes() {
@@ -40,7 +41,7 @@ function eventTypes() {
 export function Overview() {
   const query = filters(["camera", "since", "until", "person"]);
   return [
-    site.state.matcher && h(Cameras),
+    h(isCase() ? Recordings : Cameras),
     h(Filters),
     h("div", { class: "columns" }, [
       h(PagedList, {
