@@ -97,13 +97,13 @@ def pictures_of(clip):
 def test_a_hand_over_names_its_sources_and_shows_only_the_person(first_run, case, tmp_path):
     found = find(case, "--person", 1, "--out", tmp_path / "out")
     rows = list(csv.DictReader((tmp_path / "out/visits.csv").read_text("utf-8-sig").splitlines()))
-    assert [(row["visit"], row["source"][:4], row["confirmed"]) for row in rows] == [
-        *(("1", "ch1_", "no"), ("1", "Door", "no"), ("2", "2025", "no"), ("3", "2025", "no"))
+    assert [(row["visit"], row["source"][:9], row["confirmed"]) for row in rows] == [
+        *(("1", "door/ch1_", "no"), ("1", "door/Door", "no"), ("2", "hall/2025", "no"), ("3", "hall/2025", "no"))
     ]
     page = (tmp_path / "out/index.html").read_text()
     for row in rows:
         for path, digest in (
-            (first_run[0] / row["camera"] / row["source"], row["source_sha256"]),
+            (first_run[0] / row["source"], row["source_sha256"]),
             (tmp_path / "out" / row["clip"], row["clip_sha256"]),
         ):
             assert hashlib.sha256(path.read_bytes()).hexdigest() == digest and digest in page

@@ -74,6 +74,16 @@ def test_each_correction_survives_a_restart_and_is_undone_whole(store):
         assert same_person(store.database, 2) == {2}
 
 
+def test_a_confirmed_visit_takes_the_place_of_whoever_stood_beside_it(store):
+    site = Site(store)
+    site.track[61] = site.passes("yard", 2, 61)
+    before = site.journeys()
+    correction = site.say.confirm(1, site.track[61])
+    assert site.journeys() == {1: [0, 20, 61], 2: [10, 40], 3: [60]}
+    site.say.undo(correction.number)
+    assert site.journeys() == before
+
+
 def test_a_merge_is_announced_and_reaches_visits_whose_descriptions_have_expired(store):
     site = Site(store, retention_s=45)
     assert site.track[10] not in site.decisions()

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from sthog.errors import UserError
-from sthog.identity.candidates import kept_apart
+from sthog.identity.candidates import are_two, kept_apart
 from sthog.identity.sighting import Sighting
 from sthog.identity.suggestions import Chance, Suggester
 from sthog.matcher.core import Matcher
@@ -31,6 +31,7 @@ class Visit:
     probability: float | None  # None where a number began, with nothing before it to be linked to
     cues: dict[str, float]
     confirmed: bool
+    beside: bool = False  # of a suggestion: the person is thought to be elsewhere in that picture at that time
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,11 @@ class Finder:
             for tracks, visit in others.items()
             if visit[0].person != owner and not kept_apart(visit, views)
         }
-        return Findings(owner, journey, self._likeliest(chances))
+        suggestions = [
+            replace(visit, beside=any(are_two(view, other, 0) for other in others[visit.tracks] for view in views))
+            for visit in self._likeliest(chances)
+        ]
+        return Findings(owner, journey, suggestions)
 
     def journey(self, person: int) -> list[Visit]:
         return [self._visit(stay.tracks) for stay in group(tracks_of_person(self._database, person))]

@@ -98,7 +98,8 @@ class Footage:
         height = THUMBNAIL_MARGIN * max(bottom - top, (right - left) * THUMBNAIL[1] / THUMBNAIL[0])
         size = round(height * THUMBNAIL[0] / THUMBNAIL[1]) + 1, round(height) + 1
         picture = self._shown(frame, frame.size, box, outline=False)
-        crop = cv2.getRectSubPix(picture, size, ((left + right) / 2, (top + bottom) / 2))
+        middle = np.clip(((left + right) / 2, (top + bottom) / 2), np.divide(size, 2), frame.size - np.divide(size, 2))
+        crop = cv2.getRectSubPix(picture, size, middle.tolist())
         return cv2.imencode(".jpg", resize(crop, THUMBNAIL))[1].tobytes()
 
     def write_clip(self, target: Path | BinaryIO, since: float, until: float, tallest_px: int | None = None) -> None:

@@ -3,9 +3,8 @@
 import base64
 import functools
 import hashlib
-import os
 import tempfile
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
@@ -17,9 +16,9 @@ from tqdm import tqdm
 from sthog import __version__
 from sthog.case.finding import Findings, Visit
 from sthog.case.footage import Footage
-from sthog.case.wording import link_of, percent
+from sthog.case.wording import SUREST, link_of, percent
 from sthog.errors import UserError
-from sthog.local.parts import Part, parts_in
+from sthog.local.parts import parts_in
 from sthog.store.site import Store
 from sthog.video.recording import pictures_in
 from sthog.web.spreadsheet import as_csv
@@ -72,7 +71,7 @@ def hand_over(store: Store, found: Findings, folder: Path, zone: ZoneInfo, *, bl
         exhibits = [Exhibit(number, visit) for number, visit in enumerate(found.journey, 1)]
         for exhibit in tqdm(exhibits, "clips", leave=False, disable=None):
             footage = Footage(store.database, parts, exhibit.visit, blur=blur)
-            _film(exhibit, footage, draft, parts.get(exhibit.visit.camera, []), digest)
+            _film(exhibit, footage, draft, digest)
         with (draft / TABLE).open("w", encoding="utf-8", newline="") as table:
             table.writelines(as_csv(COLUMNS, (row for each in exhibits for row in _rows(each, zone))))
         (draft / PAGE).write_text(_page(found, exhibits, zone, blur=blur), "utf-8")
@@ -81,16 +80,12 @@ def hand_over(store: Store, found: Findings, folder: Path, zone: ZoneInfo, *, bl
     return list(dict.fromkeys(exhibit.problem for exhibit in exhibits if exhibit.problem))
 
 
-def _film(
-    exhibit: Exhibit, footage: Footage, draft: Path, parts: Sequence[Part], digest: Callable[[Path], str]
-) -> None:
+def _film(exhibit: Exhibit, footage: Footage, draft: Path, digest: Callable[[Path], str]) -> None:
     since, until = exhibit.visit.began - LEAD_S, exhibit.visit.ended + LEAD_S
     clip = f"{CLIPS}/{exhibit.number:03d}.mp4"
     try:
         stretches = footage.stretches(since, until)
-        root = os.path.commonpath([part.path.parent for part in parts])  # the rest is this machine's own business
-        names = [os.fsencode(each.part.path.relative_to(root)).decode(errors="replace") for each in stretches]
-        exhibit.sources = [Source(name, s.offset, s.seconds, None) for name, s in zip(names, stretches, strict=True)]
+        exhibit.sources = [Source(each.part.name, each.offset, each.seconds, None) for each in stretches]
         footage.write_clip(draft / clip, since, until)
         exhibit.thumbnail = base64.b64encode(footage.thumbnail()).decode()
     except UserError as error:
@@ -117,7 +112,7 @@ def _rows(exhibit: Exhibit, zone: ZoneInfo) -> list[tuple[object, ...]]:
     began, ended = (
         datetime.fromtimestamp(t, zone).isoformat(timespec="milliseconds") for t in (visit.began, visit.ended)
     )
-    link = visit.probability and round(visit.probability, 3), "yes" if visit.confirmed else "no"
+    link = visit.probability and round(min(visit.probability, SUREST), 3), "yes" if visit.confirmed else "no"
     first = (exhibit.number, visit.person, visit.camera, began, ended, *link, exhibit.clip, exhibit.clip_sha256)
     sources: list[tuple[object, ...]] = [
         (s.name, round(s.offset_s, 2), round(s.seconds, 2), s.sha256) for s in exhibit.sources

@@ -3,6 +3,7 @@
 import io
 import threading
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Annotated, Any, TypeVar
 
 from fastapi import APIRouter, Query, Response
@@ -76,11 +77,16 @@ def review_routes(desk: Desk) -> APIRouter:
     def correct() -> Corrections:
         return Corrections(desk.matcher, desk.now())
 
+    def thumbnail_of(choose: Callable[[Finder], Visit]) -> Response:
+        return Response(desk.footage(choose)[0].thumbnail(), media_type="image/jpeg")
+
     @api.get("/api/recordings")
     def recordings() -> dict[str, Any]:
         """For each camera, its span and then its gaps, in words."""
         parts = desk.ask(desk.parts)
-        cameras = [list(spans(camera, own, timezone_of(desk))) for camera, own in sorted(parts.items())]
+        cameras = [
+            list(spans(camera, own, timezone_of(desk), to_be_read=False)) for camera, own in sorted(parts.items())
+        ]
         return {"cameras": cameras, "problems": desk.problems()}
 
     @api.get("/api/people/{person}/findings")
@@ -105,11 +111,16 @@ def review_routes(desk: Desk) -> APIRouter:
                 raise UserError(f"nothing is stored of person {person}")
             return max(journey, key=lambda visit: visit.ended - visit.began)
 
-        return Response(desk.footage(longest)[0].thumbnail(), media_type="image/jpeg")
+        return thumbnail_of(longest)
 
     @api.get("/api/visits/{track}/thumbnail.jpg", response_class=Response)
     def thumbnail(track: TrackId) -> Response:
-        return Response(desk.footage(lambda finder: finder.visit_of(track))[0].thumbnail(), media_type="image/jpeg")
+        return thumbnail_of(lambda finder: finder.visit_of(track))
+
+    @api.get("/api/tracks/{track}/thumbnail.jpg", response_class=Response)
+    def part(track: TrackId) -> Response:
+        """Of one part of a visit."""
+        return thumbnail_of(lambda finder: replace(finder.visit_of(track), tracks=(track,)))
 
     @api.get("/api/visits/{track}/clip.mp4", response_class=Response)
     def clip(track: TrackId) -> Response:

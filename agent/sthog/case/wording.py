@@ -41,7 +41,11 @@ def lines(found: Findings, zone: ZoneInfo) -> Iterator[str]:
         yield f"Nobody is more likely than not to be the person in the picture. Times are {zone.key}'s."
     if others := found.suggestions:
         yield "The likeliest others:"
-        yield from rows(others, [f"{percent(visit.probability or 0)}, now {who(visit.person)}" for visit in others])
+        yield from rows(others, list(map(_chance_of, others)))
+
+
+def _chance_of(visit: Visit) -> str:
+    return f"{percent(visit.probability or 0)}, now {who(visit.person)}" + ", in view beside them" * visit.beside
 
 
 def as_json(found: Findings) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from msgspec.structs import replace
 
 from sthog.errors import UserError
-from sthog.identity.candidates import kept_apart
+from sthog.identity.candidates import are_two, kept_apart
 from sthog.identity.changes import Changes
 from sthog.identity.gallery import Gallery
 from sthog.identity.ledger import Ledger
@@ -71,18 +71,12 @@ class Identifier:
 
     def split(self, tracks: Sequence[str], now: float) -> Changes:
         """An operator says that these tracks of one person are someone else. They get the next number."""
-        first, *rest = leaving = self._described(tracks)
+        first, *_ = leaving = self._described(tracks)
         staying = [view for view in self.gallery.people.get(first.person or 0, ()) if view not in leaving]
         if not staying:
             raise CorrectionError("that track is matched to no other")
         self.steps += 1
-        person = self._ledger.new_person(first, 1)
-        for sighting in rest:
-            self._ledger.move(sighting, person)
-        for sighting in leaving:
-            self._ledger.overrule(sighting, replace(sighting.decision, confirmed=False))
-            self._ledger.keep_apart(sighting, staying[-APART_TRACKS:])
-            self._ledger.record_walk(sighting, None)
+        self._set_apart(leaving, staying)
         for view in [view for view in staying if view.start > first.start][-FOLLOWING_TRACKS:]:
             self._resolver.consider(view, now)  # it may have been matched for its likeness to those
         return self._ledger.take()
@@ -98,12 +92,15 @@ class Identifier:
         return self._ledger.take()
 
     def confirm(self, tracks: Sequence[str], person: int) -> Changes:
-        """An operator says that these tracks are this person's."""
-        visit = self._described(tracks)
-        self._views_of(person)
-        chance = self._suggester.chance(visit, person) if visit[0].person != person else None
+        """An operator says that these tracks are this person's. Whoever was taken for them beside those, is not."""
+        visit, views = self._described(tracks), self._views_of(person)
+        joining = [sighting for sighting in visit if sighting.person != person]
+        beside = [view for view in views if any(are_two(view, sighting, 0) for sighting in joining)]
+        chance = self._suggester.chance(visit, person) if joining else None
         self.steps += 1
         self._unite(visit, person)
+        if beside:
+            self._set_apart(beside, visit)
         for sighting in visit:
             self._confirm(sighting, chance)
         return self._ledger.take()
@@ -136,6 +133,15 @@ class Identifier:
         if person not in self.gallery.people:
             raise CorrectionError(f"no description of person {person} is stored")
         return self.gallery.people[person]
+
+    def _set_apart(self, leaving: list[Sighting], others: list[Sighting]) -> None:
+        person = self._ledger.new_person(leaving[0], 1)
+        for sighting in leaving[1:]:
+            self._ledger.move(sighting, person)
+        for sighting in leaving:
+            self._ledger.overrule(sighting, replace(sighting.decision, confirmed=False))
+            self._ledger.keep_apart(sighting, others[-APART_TRACKS:])
+            self._ledger.record_walk(sighting, None)
 
     def _unite(self, joining: list[Sighting], person: int) -> None:
         """It outweighs any earlier word that they are apart."""

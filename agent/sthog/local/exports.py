@@ -1,6 +1,7 @@
 """Looks at what is given as a camera's recordings before any work, and says what time they cover."""
 
 import itertools
+import os
 from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -37,7 +38,7 @@ def look_at(
         with tqdm(files, path.name, unit="file", leave=False, disable=None if progress_bar else True) as counted:
             pieces = read_pieces(counted, zone, fps, report, own_start)
         if pieces:
-            return Given(pieces, False, own_start, view, fps, zone.key)
+            return Given(pieces, False, own_start, view, fps, zone.key, Path(os.path.abspath(path)))
         if pieces is not None and not _holds_pictures(path):
             raise UserError(f"{path} holds no video that can be read and whose start is known")
     if path.is_dir() and not _holds_pictures(path):
@@ -60,7 +61,7 @@ def _holds_frames(folder: Path, files: Sequence[Path]) -> bool:
     return many and not any(time_in_name(file.name) or time_in_path(file) for file in files)
 
 
-def spans(camera: str, parts: Sequence[Part], zone: ZoneInfo) -> Iterator[str]:
+def spans(camera: str, parts: Sequence[Part], zone: ZoneInfo, *, to_be_read: bool = True) -> Iterator[str]:
     """Lines for people to read: the time that the camera's recordings cover, and its gaps."""
     if not parts:
         return
@@ -72,7 +73,7 @@ def spans(camera: str, parts: Sequence[Part], zone: ZoneInfo) -> Iterator[str]:
     files, read = len({part.file for part in parts}), len({part.file for part in parts if part.leg is not None})
     counts = [
         f"{_length(sum(part.until - part.since for part in parts))} of video",
-        f"{files} piece{'s' * (files != 1)}" + f" ({read} read already)" * bool(read),
+        f"{files} piece{'s' * (files != 1)}" + f" ({read} read already)" * bool(read and to_be_read),
         f"{len(gaps) or 'no'} gap{'s' * (len(gaps) != 1)}",
     ]
     yield f"{camera}: {shown(parts[0].since)} to {shown(parts[-1].until)} ({zone.key}), {', '.join(counts)}"

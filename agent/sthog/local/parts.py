@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 from zoneinfo import ZoneInfo
 
 import msgspec
@@ -45,10 +46,16 @@ class Part(Struct, frozen=True, kw_only=True):
     boot: int  # of the agent, should it start afresh here
     opens: bool  # it must: this is the first of those that were added together
     leg: int | None = None  # the boot that read it, once all of that is committed
+    depth: int = 1  # of the file below the parent of what the user gave
 
     @property
     def path(self) -> Path:
         return Path(os.fsdecode(self.file))
+
+    @property
+    def name(self) -> str:
+        """For others to read. The rest of its path is this machine's own business."""
+        return os.fsencode(Path(*self.path.parts[-self.depth :])).decode(errors="replace")
 
     @property
     def view(self) -> View:
@@ -81,6 +88,12 @@ class Given:
     view: View
     fps: float | None
     zone: str
+    folder: Path | None = None  # that holds the pieces
+
+    def place_of(self, piece: Piece) -> dict[str, Any]:
+        """The fields of a part that say which file it is in."""
+        depth = len(piece.path.relative_to(self.folder).parts) + 1 if self.folder else 1
+        return {"file": os.fsencode(piece.path), "size": piece.size, "depth": depth}
 
 
 @dataclass
@@ -187,7 +200,7 @@ class _Camera:
             known = self._known(piece)
             has_grown = any(self._held[place].size != piece.size for place in known)
             for place in known:  # it may have moved
-                self._held[place] = replace(self._held[place], file=os.fsencode(piece.path), size=piece.size)
+                self._held[place] = replace(self._held[place], **self._given.place_of(piece))
             again.update(known)
             if has_grown or not known:
                 new += self._uncovered(piece)
@@ -231,8 +244,7 @@ class _Camera:
         digest = hashlib.sha256(f"{self._name}/{since}/{piece.seconds}/{piece.size}/{self._epoch}".encode()).digest()
         return Part(
             camera=self._name,
-            file=os.fsencode(piece.path),
-            size=piece.size,
+            **given.place_of(piece),
             stamp=piece.stamp,
             shift=self._shift,
             start=piece.start + self._shift,

@@ -4,7 +4,7 @@ import { api, useAnswer } from "./data.js";
 import { evidence, percent } from "./evidence.js";
 import { staleNotice } from "./health.js";
 import { button, clock, count, facts, h, personLink, quiet, recorderLink, span, trouble } from "./parts.js";
-import { confirmButton, isCase, pictures, Suggestions } from "./review.js";
+import { confirmButton, isCase, parts, pictures, portrait, Suggestions } from "./review.js";
 import { closePerson, openPerson, route } from "./route.js";
 
 const { onMounted, ref, watch } = Vue;
@@ -36,12 +36,13 @@ function howItCame(visit) {
   return facts(whence, visit.merged_from && `was person ${visit.merged_from} until a merge`, isLinked && `${percent(visit.probability)} sure`, visit.confirmed && "confirmed");
 }
 
-function remedies(person, visit, isLast) {
+function remedies(person, visit, journey) {
+  const isLast = visit === journey.items.at(-1);
   if (!visit.described) return h("p", { class: "quiet expired" }, "Its description has expired, so it can no longer be corrected.");
   const split = (label, query, what) => button(label, () => act(person, `visits/${visit.track}/wrong?person=${person}${query}`, (made) => `${what} now person ${made.person}, not ${person}.`), { disabled: own.busy > 0 });
   return h("p", { class: "tools" }, [
     confirmButton(person, visit),
-    split("Wrong match", "", `The visit to ${visit.camera} is`),
+    journey.visits > 1 && split("Wrong match", "", `The visit to ${visit.camera} is`),
     visit.origin && !isLast && split("This and all later visits are someone else", "&and_later=true", `The visit to ${visit.camera} and all later ones are`),
   ]);
 }
@@ -53,8 +54,9 @@ function visitItem(person, visit, journey) {
     h("p", { class: "line" }, [clock(visit.began), h("strong", visit.camera), `for ${stay}`, recorderLink(visit.recording)]),
     h("p", { class: "quiet" }, howItCame(visit)),
     pictures(visit),
+    parts(person, visit),
     evidence(visit),
-    isMatched && journey.visits > 1 && remedies(person, visit, visit === journey.items.at(-1)),
+    (isCase() || (isMatched && journey.visits > 1)) && remedies(person, visit, journey),
   ]);
 }
 
@@ -147,7 +149,7 @@ export const PersonDialog = {
       const person = route.person === null ? null : Number(route.person);
       return h("dialog", { id: "journey", ref: dialog, "aria-labelledby": "journey-title", onCancel }, person === null ? [] : [
         h("div", { class: "top" }, [
-          h("div", { class: "heading" }, [h("h2", { id: "journey-title" }, `Person ${route.person}`), button("Close", closePerson)]),
+          h("div", { class: "heading" }, [h("h2", { id: "journey-title", class: "who" }, [portrait(person), `Person ${route.person}`]), button("Close", closePerson)]),
           staleNotice(),
           h("p", { id: "journey-note", role: "status", class: { problem: notice.failed } }, notice.person === person ? notice.text : ""),
         ]),

@@ -66,6 +66,18 @@ const Pictures = {
 
 export const pictures = ({ track, camera }) => isCase() && h(Pictures, { key: track, track, camera });
 
+/** A visit is joined from tracks, and one of someone else would stay sharp in a hand-over. */
+export function parts(person, { tracks, camera, described }) {
+  if (!isCase() || tracks.length < 2) return null;
+  const remove = (track) => act(person, `tracks/${track}/wrong`, (made) => `That part of the visit to ${camera} is now person ${made.person}, not ${person}.`);
+  const part = (track, place) =>
+    h("div", { key: track }, [
+      h(Thumbnail, { path: `tracks/${track}/thumbnail.jpg`, alt: `Part ${place + 1}` }),
+      described && button("Not them", () => remove(track), { disabled: own.busy > 0 }),
+    ]);
+  return h("details", { class: "parts" }, [h("summary", `Check its ${tracks.length} parts`), h("div", { class: "pictures" }, tracks.map(part))]);
+}
+
 const answerButton = (label, person, visit, answer, words) =>
   button(label, () => act(person, `people/${person}/${answer}/${visit.track}`, () => `The visit to ${visit.camera} ${words} person ${person}’s.`), { disabled: own.busy > 0 });
 
@@ -77,11 +89,12 @@ function suggestionItem(person, visit) {
   return h("li", { key: visit.track, "data-track": visit.track }, [
     h("p", { class: "line" }, [clock(visit.began), h("strong", visit.camera), `for ${stay}`]),
     h("p", { class: "line" }, [quiet(`${visit.probability < 0.01 ? "Under 1%" : percent(visit.probability)} likely; now`), personLink(visit.person)]),
+    visit.beside && h("p", { class: "quiet" }, `In view beside the one taken for person ${person}, whose place it takes if you confirm it.`),
     pictures(visit),
     h("p", { class: "tools" }, [
       confirmButton(person, visit),
       answerButton("Reject", person, visit, "reject", "is not"),
-      visit.person && button(`All of person ${visit.person} is this person`, merge, { disabled: own.busy > 0 }),
+      visit.person && !visit.beside && button(`All of person ${visit.person} is this person`, merge, { disabled: own.busy > 0 }),
     ]),
   ]);
 }
