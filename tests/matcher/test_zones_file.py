@@ -56,8 +56,13 @@ def test_another_encoding_is_named(read, encoding):
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
-        ("entrance", "entrence", r"\[\[line\]\] number 1, 'front door': .*unknown field `entrence`"),
-        ("[[zone]]", "[[zones]]", "unknown field `zones`"),
+        ("entrance", "entrence", r"\[\[line\]\] number 1, 'front door': 'entrence' is unknown.* points, entrance"),
+        ("[[zone]]", "[[zones]]", "'zones' is unknown here: the keys are line, zone"),
+        ("[[zone]]", "[zone]", r"zone must be written as in \[\[zone\]\]"),
+        ("[0.4, 0.5]", "[0,4, 0,5]", r"number 1, .*points must be written as in points = \[\[0.2"),
+        ('"staff"', '["staff"]', 'tag must be written as in tag = "staff"'),
+        ('camera = "hall"', "", "number 1, .*camera is missing"),
+        ('"2m"', "2m", r"at line 11.*'loiter = 2m.*Values are written as"),
         ("[0.4, 0.5]", "[640, 360]", r"number 1, .*point 2, \[640, 360\], must be fractions"),
         ("[0.4, 0.5]", "[nan, 0.5]", "must be fractions"),
         ("[0.4, 0.9], [0.1, 0.9]", "[0.1, 0.9], [0.4, 0.9]", r"crosses itself, where \[0.4, 0.5\] to \[0.1, 0.9\]"),

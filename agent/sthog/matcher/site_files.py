@@ -3,6 +3,7 @@
 import contextlib
 import difflib
 import logging
+import re
 import tomllib
 import unicodedata
 from collections.abc import Collection, Iterable, Iterator
@@ -17,6 +18,8 @@ log = logging.getLogger(__name__)
 QUOTE_CATEGORIES = ("Pi", "Pf")
 MISSPELT_LIKENESS = 0.8  # as difflib measures it
 LARGEST_MB = 16
+SPELLING = 'Values are written as "text", true, 0.5 or [0.5, 1]'
+SHOWN_LETTERS = 100  # of a line with a fault
 
 
 def _parsed(text: str) -> dict[str, Any]:
@@ -24,11 +27,13 @@ def _parsed(text: str) -> dict[str, Any]:
         return tomllib.loads(text.replace("\u00a0", " "))
     except RecursionError:
         raise ValueError("it is nested too deeply") from None
-    except tomllib.TOMLDecodeError:
-        for number, line in enumerate(text.split("\n"), 1):
+    except tomllib.TOMLDecodeError as error:
+        for number, line in enumerate(lines := text.split("\n"), 1):
             unquoted = "".join(line.split('"')[::2]).partition("#")[0]
             if any(unicodedata.category(letter) in QUOTE_CATEGORIES for letter in unquoted):
                 raise ValueError(f'line {number} has curly quotes: type straight ones (")') from None
+        if place := re.search(r"at line (\d+)", str(error)):
+            raise ValueError(f"{error}, in {lines[int(place[1]) - 1].strip()[:SHOWN_LETTERS]!r}. {SPELLING}") from None
         raise
 
 

@@ -1,9 +1,10 @@
 """The site's lines and zones, read from a TOML file."""
 
 import collections
+import re
 import unicodedata
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 from msgspec import Struct
@@ -16,6 +17,17 @@ from sthog.zones.geometry import area, segments_of, self_crossing
 
 LEAST_AREA = 1e-6  # as a share of the picture
 NOT_TEXT = ("Cc", "Cs", "Zl", "Zp")  # Unicode categories
+EXAMPLES = {
+    "line": "[[line]]",
+    "zone": "[[zone]]",
+    "name": 'name = "front door"',
+    "camera": 'camera = "door"',
+    "points": "points = [[0.2, 0.8], [0.7, 0.8], [0.7, 1]]",
+    "entrance": "entrance = true",
+    "loiter": 'loiter = "2m"',
+    "tag": 'tag = "staff"',
+}
+Form = TypeVar("Form", bound=Struct)
 
 
 class Table(Struct, forbid_unknown_fields=True):
@@ -42,7 +54,7 @@ def read_zones(path: Path) -> Shapes:
     shapes: dict[str, Line | Zone] = {}
     counts: collections.Counter[str] = collections.Counter()
     with reading(path) as tables:
-        found = msgspec.convert(tables, ZonesFile)
+        found = _converted(tables, ZonesFile)
         for kind, make, own in (("line", _line, found.line), ("zone", _zone, found.zone)):
             for number, table in enumerate(own, 1):
                 try:
@@ -52,10 +64,23 @@ def read_zones(path: Path) -> Shapes:
                         raise ValueError(f"the camera {shape.camera!r} already has a {kind} of that name")
                     if counts[shape.camera] > MOST_SHAPES:
                         raise ValueError(f"a camera has at most {MOST_SHAPES} lines and zones")
-                except (ValueError, msgspec.ValidationError) as error:
+                except ValueError as error:
                     name = f", {str(table['name'])[:LONGEST_NAME]!r}" if "name" in table else ""
                     raise ValueError(f"[[{kind}]] number {number}{name}: {error}") from None
     return tuple(shapes.values())
+
+
+def _converted(content: dict[str, Any], form: type[Form]) -> Form:
+    """A fault is told in the file's own terms."""
+    keys = form.__struct_fields__
+    if unknown := [key for key in content if key not in keys]:
+        raise ValueError(f"{unknown[0][:LONGEST_NAME]!r} is unknown here: the keys are {', '.join(keys)}")
+    try:
+        return msgspec.convert(content, form, strict=False)
+    except msgspec.ValidationError as error:
+        key = re.findall(r"`(?:\$\.)?(\w+)", str(error))[-1]  # it ends with the place, or the missing field
+        fault = "must be written" if key in content else "is missing: write it"
+        raise ValueError(f"{key} {fault} as in {EXAMPLES[key]}") from None
 
 
 def plain_text(text: str, what: str) -> str:
@@ -72,12 +97,12 @@ def _common(table: Table, *, closed: bool) -> dict[str, Any]:
 
 
 def _line(content: dict[str, Any]) -> Line:
-    table = msgspec.convert(content, LineTable, strict=False)
+    table = _converted(content, LineTable)
     return Line(**_common(table, closed=False), entrance=table.entrance)
 
 
 def _zone(content: dict[str, Any]) -> Zone:
-    table = msgspec.convert(content, ZoneTable, strict=False)
+    table = _converted(content, ZoneTable)
     return Zone(
         **_common(table, closed=True),
         loiter_s=None if table.loiter is None else parse_duration(str(table.loiter).strip()),
