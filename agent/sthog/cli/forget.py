@@ -13,7 +13,7 @@ from sthog.store.opening import open_store
 @click.option("--camera", type=NAME, help="Erase all that this camera has seen.")
 @click.option("--everything", is_flag=True)
 def command(store: str, person: int | None, camera: str | None, everything: bool) -> None:
-    """Erase descriptions, events and journeys from the store, whether or not the matcher is running."""
+    """Erase descriptions, events, journeys and totals from the store, whether or not the matcher is running."""
     if sum(map(bool, (person, camera, everything))) != 1:
         raise click.UsageError("give one of --person, --camera and --everything")
     with open_store(store, create=False) as site:
