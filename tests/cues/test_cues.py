@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sthog.arrays import unit
-from sthog.cues import chlac, radon
+from sthog.cues import align, chlac, radon
 from sthog.cues.base import WINDOW, Clip, Description
 from sthog.cues.catalogue import DEFAULT, SCORES, make_cues, parse_choice
 from sthog.cues.sthog import RATE
@@ -126,3 +126,11 @@ def test_chlac_has_251_values_that_do_not_depend_on_the_place():
     assert len(chlac.masks()) == 251
     assert chlac.chlac(frames).any()
     assert np.array_equal(chlac.chlac(frames), chlac.chlac(np.roll(frames, 13, 2)))
+
+
+def test_outlines_are_rounded_exactly_so_that_each_run_gives_the_same():
+    people = np.random.default_rng(0).integers(0, 256, (1, align.HEIGHT, align.WIDTH), np.uint8)
+    across, down = (cv2.Sobel(people[0], cv2.CV_64F, *order) for order in ((1, 0), (0, 1)))
+    edges = np.hypot(across, down).astype(np.float32)
+    exact = np.sqrt((edges - 2 * np.median(edges[::5, ::5])).clip(0))
+    assert np.array_equal(align.outlines_of(people, np.zeros_like(people))[0], exact)

@@ -81,7 +81,8 @@ def outlines_of(people: Pixels, backgrounds: Pixels) -> Floats:
     """Edges of what differs from the background. Shadows differ too, but softly."""
     width = people.shape[2]
     difference = cv2.subtract(people.reshape(-1, width), backgrounds.reshape(-1, width), dtype=cv2.CV_32F)
-    edges = cv2.magnitude(cv2.Sobel(difference, cv2.CV_32F, 1, 0), cv2.Sobel(difference, cv2.CV_32F, 0, 1))
+    across, down = cv2.Sobel(difference, cv2.CV_32F, 1, 0), cv2.Sobel(difference, cv2.CV_32F, 0, 1)
+    edges = np.sqrt(across**2 + down**2)  # on x86, cv2.magnitude rounds by where the arrays lie in memory
     noise = 2 * float(np.median(edges[::5, ::5]))
     outlines: Floats = np.sqrt(cv2.threshold(edges - noise, 0, 0, cv2.THRESH_TOZERO)[1])
     return outlines.reshape(people.shape)
