@@ -170,6 +170,7 @@ def test_a_stalled_loop_is_named_on_the_page_and_on_mqtt(mosquitto, tmp_path, mo
         threading.Thread(target=shown.service.ask, args=(lambda: release.wait(12),)).start()
         until(lambda: "stalled" in shown.problems() and b"stalled" in b"".join(home.on("health")), 10)
         assert "sthog_matcher_ok 0" in shown.metrics()
+        assert json.loads(home.on("health")[-1])["stale_since"] in shown.problems()
         release.set()
         until(lambda: not shown.problems() and json.loads(home.on("health")[-1])["state"] == "ok")
 

@@ -196,7 +196,7 @@ def test_home_assistant_on_its_own_broker_gets_state_again_after_a_restart_and_n
     platforms = sorted(
         component["platform"] for config in announced.values() for component in config["components"].values()
     )
-    assert platforms == ["binary_sensor", "event", "sensor", "sensor", "sensor"]
+    assert platforms == ["binary_sensor", "event", "sensor", "sensor", "sensor", "sensor"]
 
 
 def test_an_absent_events_broker_gets_its_events_after_a_restart_and_the_sites_gets_none_again(

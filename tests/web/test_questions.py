@@ -71,6 +71,21 @@ def test_walks_of_10_and_20_s_have_a_median_of_15(site):
     assert site.get("links")[0]["median_transit_s"] == 20
 
 
+def test_no_filter_moves_a_camera_on_the_map(site):
+    def shown(**wanted):
+        cells = site.get("map", **wanted)["cells"]
+        return [(cell["camera"], cell["column"], cell["row"]) for cell in cells], sum(c["arrivals"] for c in cells)
+
+    for person, route in enumerate(("abcdefg", "abcdefg", "gacf"), 1):
+        site.record((person, camera, HOUR_AGO + 200 * person + 12 * step) for step, camera in enumerate(route))
+    places, arrivals = shown()
+    assert (arrivals, shown(person=3), shown(camera="c", until=moment(HOUR_AGO + 400))) == (
+        15,
+        (places, 3),
+        (places, 6),
+    )
+
+
 def test_a_workbook_keeps_names_as_text_and_times_as_dates_in_the_named_zone(site, monkeypatch):
     def sheets(name):
         book = openpyxl.load_workbook(io.BytesIO(site.http.get(f"api/{name}.xlsx").content))

@@ -6,11 +6,20 @@ from pathlib import Path
 
 os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OPENCV_FOR_THREADS_NUM"] = "1"
 
-from tools.bench import agent_speed, commands, delay, matcher_speed, network_camera, report_speed, zones_speed
+from tools.bench import (
+    agent_speed,
+    commands,
+    delay,
+    matcher_speed,
+    network_camera,
+    page_speed,
+    report_speed,
+    zones_speed,
+)
 
 BENCHMARKS = {
     work.__name__: work
-    for module in (agent_speed, network_camera, delay, matcher_speed, commands, zones_speed, report_speed)
+    for module in (agent_speed, network_camera, delay, matcher_speed, commands, zones_speed, report_speed, page_speed)
     for work in module.BENCHMARKS
 }
 

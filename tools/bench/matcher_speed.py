@@ -1,4 +1,4 @@
-"""The matcher with a large gallery, under load, behind its page, and as one of several. The people are made up."""
+"""The matcher with a large gallery, under load, and as one of several. The people are made up."""
 
 import contextlib
 import multiprocessing
@@ -7,20 +7,14 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-import httpx
 import numpy as np
 
 from sthog.cues.phase import phase_distances
-from sthog.identity.changes import Ended, Founded
-from sthog.identity.sighting import Sighting
-from sthog.matcher.announcer import Announcer
 from sthog.matcher.core import Settings
-from sthog.store.opening import open_store
-from sthog.store.visits import Track
 from tools import crowd
 from tools.bench.agent_speed import best_of
 from tools.material import events_of, known, scratch_matcher
-from tools.servers import Mosquitto, Postgres, processor_s, resident_mb, sthog, until, unused_port
+from tools.servers import Mosquitto, Postgres, processor_s, resident_mb, sthog, until
 from tools.swarm import Swarm
 
 NOISE = 0.9  # at which one person's sightings are a little less alike than on real footage
@@ -96,42 +90,6 @@ def under_load(_args) -> Iterator[tuple[str, object]]:
     )
 
 
-def page(_args) -> Iterator[tuple[str, object]]:
-    with tempfile.TemporaryDirectory() as scratch, Mosquitto(Path(scratch)) as broker:
-        with open_store(f"{scratch}/site.db") as store, store.transaction():
-            announcer, report = Announcer(), crowd.report(0, 0, time.time() - 86400, cues={})
-            for n in range(50_000):
-                seen, person = Sighting(f"{n:016x}-1", f"camera {n * n // 3 % 20}", report, offset=n), n // 4 + 1
-                store.put_track(Track(seen.id, person, seen.camera, seen.start, seen.end, 0, 1, "{}"))
-                for outcome in (Founded(seen, person, None, 1), Ended(seen, person, timed_out=False)):
-                    store.add_event(announcer.events(outcome, 0, late=False)[0], seen.end)
-        port = unused_port()
-        flags = ["--broker", broker.url, "--store", f"{scratch}/site.db", "--http", f"127.0.0.1:{port}"]
-        with (
-            sthog("matcher", *flags, port=port),
-            httpx.Client(base_url=f"http://127.0.0.1:{port}", trust_env=False) as http,
-        ):
-            paths = (
-                "/",
-                "/api/site",
-                "/api/events",
-                "/api/events?type=gone",
-                "/api/people",
-                "/api/people/77",
-                "/api/links",
-                "/metrics",
-            )
-            times = {
-                path: max(http.get(path).raise_for_status().elapsed.total_seconds() for _ in range(5)) for path in paths
-            }
-            export = http.get("/api/journeys.csv").elapsed.total_seconds()
-    slowest = max(times, key=times.get)
-    yield (
-        "the page with 100,000 events",
-        f"slowest {slowest} at {1e3 * times[slowest]:.0f} ms; all journeys as CSV {export:.1f} s",
-    )
-
-
 def several_matchers(_args) -> Iterator[tuple[str, object]]:
     def database_s() -> float:
         children = Path(f"/proc/{postgres.child.pid}/task/{postgres.child.pid}/children").read_text().split()
@@ -169,4 +127,4 @@ def several_matchers(_args) -> Iterator[tuple[str, object]]:
             )
 
 
-BENCHMARKS = [large_gallery, under_load, page, several_matchers]
+BENCHMARKS = [large_gallery, under_load, several_matchers]

@@ -102,10 +102,6 @@ class MatcherService:
         return self._report.current
 
     @property
-    def stale_since(self) -> float | None:
-        return self._report.stale_since
-
-    @property
     def _has_numbered(self) -> bool:
         return self.matcher.identifier.last_person > 0 or self.store.site.person > 0
 

@@ -41,10 +41,9 @@ class HealthReport:
         return not site.connected and (site.tried.is_set() or time.monotonic() - self._started > FIRST_TRY_S)
 
     @property
-    def stale_since(self) -> float | None:
-        """The time of day since which nothing new can have come, if that is so."""
+    def _stale_since(self) -> str | None:
         times = (self._is_stalled and self._turned_wall, self._has_no_broker and self._links[0].lost_at)
-        return min(filter(None, times), default=None)
+        return min(map(moment, filter(None, times)), default=None)
 
     @property
     def current(self) -> MatcherHealth:
@@ -57,7 +56,8 @@ class HealthReport:
         if (problem := site.problem) and self._has_no_broker:
             problems.append(problem if site.fault is Fault.LOST else f"the broker is lost: {problem}")
         problems += [*self.from_loop.problems, *filter(None, (link.problem for link in others))]
-        return msgspec.structs.replace(self.from_loop, state="degraded" if problems else "ok", problems=problems)
+        state = "degraded" if problems else "ok"
+        return msgspec.structs.replace(self.from_loop, state=state, problems=problems, stale_since=self._stale_since)
 
     @contextlib.contextmanager
     def publishing(self) -> Iterator[None]:

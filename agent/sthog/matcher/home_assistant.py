@@ -19,17 +19,23 @@ def _identifier(*names: str) -> str:
     return f"sthog_{plain}_{hashlib.sha256('/'.join(names).encode()).hexdigest()[:6]}"
 
 
-def _device(
-    names: tuple[str, ...], available: list[str], components: dict[str, dict[str, Any]]
-) -> tuple[str, dict[str, Any]]:
+def _online(status_topic: str) -> dict[str, str]:
+    return {"topic": status_topic, "value_template": "{{ 'online' if value == 'online' else 'offline' }}"}
+
+
+def _device(topics: Topics, camera: str | None, components: dict[str, dict[str, Any]]) -> tuple[str, dict[str, Any]]:
+    """Its entities are available only while news of them can come, so that no old value passes for a current one."""
+    names = (topics.site, camera) if camera else (topics.site,)
     identifier = _identifier(*names)
+    fresh = {
+        "topic": topics.matcher("health"),
+        "value_template": "{{ 'offline' if value_json.get('stale_since') else 'online' }}",
+    }
+    own = [_online(topics.camera(camera, "status"))] if camera else []
     return f"{PREFIX}/device/{identifier}/config", {
         "device": {"identifiers": [identifier], "name": f"sthog {names[-1]}"},
         "origin": {"name": "sthog", "sw_version": __version__},
-        "availability": [
-            {"topic": topic, "value_template": "{{ 'online' if value == 'online' else 'offline' }}"}
-            for topic in available
-        ],
+        "availability": [_online(topics.matcher("status")), fresh, *own],
         "availability_mode": "all",
         "qos": 1,
         "components": {key: {"unique_id": f"{identifier}_{key}", **component} for key, component in components.items()},
@@ -68,10 +74,19 @@ def site_device(topics: Topics, shapes: Shapes = ()) -> tuple[str, dict[str, Any
         "value_template": "{{ value_json.people_present }}",
         "state_class": "measurement",
     }
-    components = {"present": present}
+    health = {
+        "platform": "sensor",
+        "name": "Health",
+        "state_topic": topics.matcher("health"),
+        "value_template": "{{ value_json.state }}",
+        "json_attributes_topic": topics.matcher("health"),
+        "entity_category": "diagnostic",
+        "availability": [_online(topics.matcher("status"))],  # it says why the others are unavailable
+    }
+    components: dict[str, dict[str, Any]] = {"present": present, "health": health}
     if any(isinstance(shape, Line) and shape.entrance for shape in shapes):
         components["occupancy"] = _count(topics, "Occupancy", ".occupancy", "measurement")
-    return _device((topics.site,), [topics.matcher("status")], components)
+    return _device(topics, None, components)
 
 
 def camera_device(topics: Topics, camera: str, shapes: Shapes = ()) -> tuple[str, dict[str, Any]]:
@@ -105,4 +120,4 @@ def camera_device(topics: Topics, camera: str, shapes: Shapes = ()) -> tuple[str
         },
         **_shape_components(topics, shapes),
     }
-    return _device((topics.site, camera), [topics.matcher("status"), topics.camera(camera, "status")], components)
+    return _device(topics, camera, components)

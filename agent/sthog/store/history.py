@@ -44,9 +44,9 @@ class Filter:
         since, until = (None if time is None else time - 0.0005 for time in (self.since, self.until))
         return {camera_test: self.camera, "person = ?": self.person, "began >= ?": since, "began < ?": until}
 
-    def of_visits_by_person(self) -> Where:
-        """The sums and joins keep the planner off every index but the one by person."""
-        sql, values = _where(self.of_visits("camera || '' = ?"))
+    def of_visits_unindexed(self, camera_test: str = "camera || '' = ?") -> Where:
+        """The sums and joins keep the planner off the index by time, which does not hold all that is asked for."""
+        sql, values = _where(self.of_visits(camera_test))
         return Where(sql.replace("began", "began + 0"), values)
 
     def of_moments(self) -> dict[str, object]:
@@ -124,7 +124,7 @@ class History:
     ) -> list[tuple[int, dict[str, Any]]]:
         """Newest first, or with `after` oldest first."""
         newest_first, after, times = after is None, after or 0, _where(wanted.of_moments())
-        if times.values:  # numbers follow times closely, so only a stretch of them needs looking at
+        if times.values and wanted.person is None:  # numbers follow times closely, so only a stretch needs looking at
             first, last = self._run(f"SELECT MIN(number), MAX(number) FROM events WHERE {times.sql}", *times.values)[0]
             after, before = max(after, (first or END) - 1), min(before, (last or 0) + 1)
         # Each query follows one index in order of number. Joining '' on keeps the planner off the others.
@@ -164,7 +164,7 @@ class History:
             return heapq.nlargest(limit, {person for (person,) in rows if person < before})
         if values:
             before = min(before, (self._run(f"SELECT MAX(person + 0) FROM visits WHERE {sql}", *values)[0][0] or 0) + 1)
-        sql, values = wanted.of_visits_by_person()
+        sql, values = wanted.of_visits_unindexed()
         ordered = f"SELECT DISTINCT person FROM visits WHERE person < ? AND {sql} ORDER BY person DESC LIMIT ?"
         return [person for (person,) in self._run(ordered, before, *values, limit)]
 
@@ -178,7 +178,7 @@ class History:
 
     def walk_counts(self, wanted: Filter) -> list[Row]:
         """Origin, camera and count, busiest first."""
-        sql, values = _where(wanted.of_visits("(camera || '' = ? OR origin || '' = ?)"))
+        sql, values = wanted.of_visits_unindexed("(camera || '' = ? OR origin || '' = ?)")
         select = (
             f"SELECT origin, camera, COUNT(*) FROM visits WHERE origin IS NOT NULL AND {sql} GROUP BY origin, camera"
         )
@@ -195,7 +195,7 @@ class History:
 
     def all_visits(self, wanted: Filter = EVERYTHING) -> Iterator[Visit]:
         """By person and time, a thousand people at a time, so that no long read holds up an erasure."""
-        last, (sql, values) = 0, wanted.of_visits_by_person()
+        last, (sql, values) = 0, wanted.of_visits_unindexed()
         while first := self._run("SELECT MIN(person) FROM visits WHERE person > ?", last)[0][0]:
             last = first + PAGE_PEOPLE - 1
             page = f"{VISITS} WHERE person BETWEEN ? AND ? AND {sql} ORDER BY person, place"

@@ -9,7 +9,6 @@ import msgspec
 from sthog.localtime import site_timezone
 from sthog.matcher.core import Matcher
 from sthog.matcher.daemon import MatcherService
-from sthog.wire.events import moment
 
 T = TypeVar("T")
 
@@ -32,11 +31,9 @@ def timezone_of(backend: Backend) -> ZoneInfo:
 def state_of(backend: Backend) -> dict[str, Any]:
     """The site's name and health. A case has no health."""
     if not isinstance(backend, MatcherService):
-        return {"site": "", "matcher": None, "cameras": [], "stale_since": None}
-    stale_since = backend.stale_since
+        return {"site": "", "matcher": None, "cameras": []}
     return {
         "site": backend.topics.site,
         "matcher": msgspec.to_builtins(backend.health),
         "cameras": msgspec.to_builtins(sorted(backend.roster.cameras.values(), key=lambda camera: camera.name)),
-        "stale_since": stale_since and moment(stale_since),
     }

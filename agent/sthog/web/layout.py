@@ -47,13 +47,18 @@ def main_ways(counts: Sequence[Row]) -> set[Way]:
     return main
 
 
-def cells(cameras: Collection[str], counts: Sequence[Row], ways: Collection[Way]) -> list[Cell]:
-    """Of the busiest cameras, in reading order."""
+def _arrivals(counts: Sequence[Row]) -> collections.Counter[str]:
     arrivals: collections.Counter[str] = collections.Counter()
     for _, camera, count in counts:
         arrivals[camera] += count
-    shown = frozenset(sorted(cameras, key=lambda name: (-arrivals[name], name))[:MOST_CAMERAS])
-    places = _places(shown, frozenset(way for way in ways if way <= shown))
+    return arrivals
+
+
+def cells(cameras: Collection[str], every: Sequence[Row], chosen: Sequence[Row]) -> list[Cell]:
+    """Of the busiest cameras, in reading order. They are placed by `every` walk, and count the `chosen` ones."""
+    busyness, arrivals = _arrivals(every), _arrivals(chosen)
+    shown = frozenset(sorted(cameras, key=lambda name: (-busyness[name], name))[:MOST_CAMERAS])
+    places = _places(shown, frozenset(way for way in main_ways(every) if way <= shown))
     found = (Cell(name, column, row, arrivals[name]) for name, (column, row) in places.items())
     return sorted(found, key=lambda cell: (cell.row, cell.column))
 

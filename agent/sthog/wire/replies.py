@@ -63,6 +63,7 @@ class CameraHealth(Struct, kw_only=True):
 class MatcherHealth(Struct, kw_only=True):
     state: Literal["ok", "degraded"]
     problems: list[str] = []
+    stale_since: str | None = None  # the moment since which nothing new can have come, if that is so
     sightings: int = 0
     people_present: int = 0
     packets_stored: int = 0

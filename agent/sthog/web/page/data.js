@@ -35,7 +35,7 @@ export async function keepFresh(answeredAt = new Date().toISOString()) {
 }
 
 /** Since when nothing shown can be taken to be current, or null. */
-export const staleSince = () => site.silentSince ?? site.state?.stale_since ?? null;
+export const staleSince = () => site.silentSince ?? site.state?.matcher?.stale_since ?? null;
 
 /** Makes a change. Answers that were on their way are thrown out, and all is asked for again. */
 export async function change(path, method = "POST") {
@@ -49,6 +49,7 @@ export async function change(path, method = "POST") {
 /**
  * Follows the answer to `path()`, for as long as the calling component lives. It asks again when the path changes, and
  * after the store has changed, though at most once in `restMs`. `load` can take the place of one plain request.
+ * While there is no path, there is no answer.
  */
 export function useAnswer(path, { restMs = 0, load = api } = {}) {
   const answer = shallowReactive({ data: null, error: null, path: null });
@@ -60,7 +61,7 @@ export function useAnswer(path, { restMs = 0, load = api } = {}) {
     const [own, wanted] = [(asking = new AbortController()), path()];
     const timer = setTimeout(() => own.abort(), PATIENCE_MS);
     asked = { revision: site.state?.revision, time: performance.now() };
-    const outcome = await load(wanted, { signal: own.signal }).then(
+    const outcome = await (wanted ? load(wanted, { signal: own.signal }) : Promise.resolve(null)).then(
       (data) => ({ data, error: null }),
       // What was shown may stay through a hiccup, but not as the answer to another question.
       (error) => ({ error, data: wanted === answer.path && !(error.status < 500) ? answer.data : null }),

@@ -23,7 +23,7 @@ function sinceText(camera) {
 function notices() {
   if (site.silentSince) return [`The matcher does not answer. What you see is as it was at ${timeText(site.silentSince)}.`];
   if (!site.state) return [];
-  const { matcher, cameras, stale_since: stale } = site.state;
+  const [{ matcher, cameras }, stale] = [site.state, staleSince()];
   const failing = cameras.filter(isFailing);
   const unnamed = failing.length - MOST_NAMED_CAMERAS;
   return [

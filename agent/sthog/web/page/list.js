@@ -22,7 +22,7 @@ export const PagedList = {
     const paged = () => route.query[props.cursor];
     const question = () => props.id + search({ ...props.query, before: paged() });
     const page = useAnswer(() => props.id + search({ ...props.query, before: paged() ?? heldBefore.value }));
-    const newest = useAnswer(() => props.id + search({ ...props.query, limit: 1 }));
+    const newest = useAnswer(() => heldBefore.value && props.id + search({ ...props.query, limit: 1 }));
 
     function release() {
       heldBefore.value = null;
