@@ -76,3 +76,11 @@ def test_an_erased_person_leaves_no_passage_or_tag_and_their_track_brings_none_b
     shop.notes("hall", track, 0, "exited", 20)
     assert {event.camera for event in shop.store.events_after(0)} == {"door"}
     assert [len(shop.store.database.run(f"SELECT * FROM {table}")) for table in ("passages", "tags")] == [1, 0]
+
+
+def test_occupancy_is_erased_with_an_entrances_camera_and_no_other(shop):
+    shop.sees("door", 1, 0, "in")
+    shop.sees("hall", 1, 10)
+    for camera, left in (("hall", 1), ("door", 0)):
+        forget(shop.store, camera=camera)
+        assert occupancy(shop.store, 20, 1800) == left

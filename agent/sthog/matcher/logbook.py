@@ -23,8 +23,9 @@ class Logbook:
         self._known: set[str] = set()
 
     def tend(self, is_ours: Callable[[str], bool]) -> None:
-        """Call it every second or so. It writes once a minute."""
+        """Call it every second or so. It writes once a minute, and when a camera comes up."""
         now, before, self._open = time.time(), self._open, {}
+        were_up = set(before)
         for name, camera in self._roster.cameras.items():
             health, shapes = camera.own_health, self._dispatch.judged_by(camera)
             if health and health.source == "up" and camera.last_heard and is_ours(name):
@@ -32,7 +33,7 @@ class Logbook:
                 began = camera.last_heard.timestamp() - min(health.up_s, self._backlog_s)
                 self._open[name] = Span(name, before.pop(name).began if goes_on else min(began, now), now, shapes)
         self._closed += before.values()
-        if self._due():
+        if self._due() or self._open.keys() - were_up:
             self.write()
 
     def write(self) -> None:

@@ -104,6 +104,8 @@ def _erase_camera(store: Store, camera: str | None) -> set[str]:
     tracks = {track for track, owner in _described(store).items() if camera in (None, owner.camera)}
     tracks.update(delete_tracks(database, condition, *values))
     said = database.run(f"SELECT 1 FROM events WHERE {condition} LIMIT 1", *values)
+    if not camera or database.run("SELECT 1 FROM shapes WHERE entrance = 1 AND camera = ?", camera):
+        store.drop("setting", occupancy.KEY)
     counted = erase_totals(database, camera)
     read = erase_pieces(store, camera)
     if camera and not (tracks or said or counted or read or _has_heard(store, camera)):
@@ -121,7 +123,6 @@ def _erase_camera(store: Store, camera: str | None) -> set[str]:
     else:
         database.run("DELETE FROM records WHERE kind = 'merge'")
         database.run("DELETE FROM tags")
-        store.drop("setting", occupancy.KEY)
         store.drop("setting", "calibration")  # it was learned from the site's people
     return tracks
 
