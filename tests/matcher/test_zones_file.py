@@ -1,3 +1,6 @@
+import re
+from pathlib import Path
+
 import pytest
 
 from sthog.errors import UserError
@@ -80,6 +83,14 @@ def test_another_encoding_is_named(read, encoding):
 def test_a_fault_is_named_with_its_place(read, old, new, cause):
     with pytest.raises(UserError, match=cause):
         read(CLEAN.replace(old, new))
+
+
+def test_the_manuals_recipes_are_read(read):
+    recipes = re.findall(r"```toml\n(.*?)```", (Path(__file__).parents[2] / "docs/zones.md").read_text(), re.DOTALL)
+    assert [[shape.name for shape in read(text)] for text in recipes] == [
+        ["front door", "behind the till", "queue"],
+        ["doorstep"],
+    ]
 
 
 def test_a_camera_has_each_name_once_and_a_limit_of_shapes(read):

@@ -23,13 +23,13 @@ class Scene:
     def __init__(self, *shapes):
         self.lookout, self.time, self.notes, self._starts = Lookout(shapes), 0.0, [], {}
 
-    def see(self, places, *, confirmed=True, predecessor=None, height=0.2):
+    def see(self, places, *, confirmed=True, predecessor=None, height=0.2, occlusion=0):
         """One frame, with the feet of each track."""
         self.time += STEP_S
         seen = []
         for track, (x, y) in places.items():
             box = np.multiply((x - height / 5, y - height, x + height / 5, y), SIDE).tolist()
-            step = Step.of(self.time, track, self._starts.setdefault(track, self.time), box, (SIDE, SIDE))
+            step = Step.of(self.time, track, self._starts.setdefault(track, self.time), box, (SIDE, SIDE), occlusion)
             seen.append(Seen(step, confirmed, predecessor))
         self.lookout.watch(self.time, seen, list(places))
         self.notes += self.lookout.take_notes()
@@ -68,6 +68,18 @@ class Scene:
 )
 def test_a_crossing_runs_through_the_line_from_well_on_one_side_to_well_on_the_other(corners, expected):
     assert Scene(DOOR).walk(*corners).kinds == expected
+
+
+def test_a_box_that_flutters_in_a_crowd_crosses_nothing_but_a_walk_through_the_crowd_counts():
+    scene = Scene(DOOR).wait(1, {1: (0.4, 0.5)})
+    for y in (0.455, 0.545) * 5:
+        scene.see({1: (0.4, y)}, occlusion=0.5)
+    assert scene.kinds == []
+    assert scene.walk((0.4, 0.5), (0.4, 0.4), (0.4, 0.57), occlusion=0.5).kinds == ["in"]
+
+
+def test_someone_who_is_lost_from_view_just_past_a_line_has_crossed_it():
+    assert Scene(DOOR).walk((0.4, 0.6), (0.4, 0.468)).wait(0.25).kinds == ["out"]
 
 
 def test_a_bent_line_is_crossed_on_either_stretch_and_at_its_corner():
@@ -161,9 +173,9 @@ PLACES = st.tuples(st.floats(0.06, 0.94), st.floats(0.21, 0.94))
 @given(st.lists(PLACES, min_size=2, max_size=8))
 def test_any_path_crosses_a_whole_line_as_the_plain_rule_says_and_leaves_each_zone_that_it_enters(places):
     scene = Scene(Line(name="whole", camera="c", points=((0, 0.5), (1, 0.5))), TILL)
-    places = [(x, y) for x, y in places if abs(abs(y - 0.5) - 0.03) > 1e-6]
+    places = [(x, y) for x, y in places if abs(abs(y - 0.5) - 0.03) > 1e-3]
     for place in places:
-        scene.see({1: place})
+        scene.wait(2, {1: place})
     scene.wait(20)
     sides = [y > 0.5 for _, y in places if abs(y - 0.5) > 0.03]
     expected = ["in" if now else "out" for before, now in itertools.pairwise(sides) if now != before]

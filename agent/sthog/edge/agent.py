@@ -109,9 +109,9 @@ class Agent:
 
 def seen_in(frame: Frame, tracks: list[Track]) -> list[Seen]:
     return [
-        Seen(Step.of(frame.time, track.number, track.start, track.box, frame.size), track.confirmed, track.predecessor)
-        for track in tracks
-        if track.is_placed
+        Seen(Step.of(frame.time, t.number, t.start, t.box, frame.size, t.occlusion), t.confirmed, t.predecessor)
+        for t in tracks
+        if t.last_seen == t.time
     ]
 
 

@@ -103,6 +103,7 @@ class Lookout:
     def _wait_for(self, track: int, time: float) -> None:
         """Someone whose track has ended is given up once they cannot merely be hidden."""
         walker, limits = self._walkers[track], self._limits
+        self._notes += walker.catch_up()
         if way_out := walker.way_out(limits):
             self._notes += walker.follow([way_out])
         elif time - walker.last.time <= self._patience_s(walker):

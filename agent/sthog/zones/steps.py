@@ -21,14 +21,15 @@ class Step(NamedTuple):
     box: Box
     aspect: float
     feet: Place
+    occlusion: float  # the share of the box that others cover
 
     @classmethod
-    def of(cls, time: float, track: int, start: float, box: Box, size: tuple[int, int]) -> Self:
+    def of(cls, time: float, track: int, start: float, box: Box, size: tuple[int, int], occlusion: float = 0) -> Self:
         """`box` and `size` are in pixels."""
         left, top, right, bottom = (edge / size[1] for edge in box)
         aspect, cut_off = size[0] / size[1], bottom > 1 - ON_EDGE_HEIGHTS * (bottom - top)
         feet = _within((left + right) / 2, aspect), _within(1 if cut_off else bottom, 1)
-        return cls(time, track, start, (left, top, right, bottom), aspect, feet)
+        return cls(time, track, start, (left, top, right, bottom), aspect, feet, occlusion)
 
     @property
     def height(self) -> float:

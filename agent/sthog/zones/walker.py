@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from sthog.wire.packet import Note
+from sthog.zones.footing import HIDDEN_SHARE, steadied
 from sthog.zones.geometry import Place
 from sthog.zones.rules import Crossing, Stay
 from sthog.zones.steps import Step
@@ -33,6 +34,7 @@ class Walker:
     def __init__(self, crossings: list[Crossing], stays: list[Stay], first: Step) -> None:
         self.crossings, self.stays = crossings, stays
         self._steps = collections.deque([first], PACE_STEPS)
+        self._unsteadied: Step | None = None  # the last, as its box has it
 
     @property
     def last(self) -> Step:
@@ -47,13 +49,25 @@ class Walker:
     def follow(self, steps: Iterable[Step]) -> Iterator[Note]:
         for step in steps:
             if step.time >= self.last.time:
-                self._steps.append(step)
-                for crossing in self.crossings:
-                    yield from crossing.follow(step)
-                for stay in self.stays:
-                    yield from stay.follow(step)
+                self._steps.append(steadied(step, self.last))
+                self._unsteadied = step
+                yield from self._judge(self.last)
+
+    def catch_up(self) -> Iterator[Note]:
+        """The track has ended, so no later step will bring the steadied feet to where they were last seen."""
+        step, self._unsteadied = self._unsteadied, None
+        if step and step.occlusion < HIDDEN_SHARE:
+            self._steps[-1] = step
+            yield from self._judge(step)
+
+    def _judge(self, step: Step) -> Iterator[Note]:
+        for crossing in self.crossings:
+            yield from crossing.follow(step)
+        for stay in self.stays:
+            yield from stay.follow(step)
 
     def end(self) -> Iterator[Note]:
+        yield from self.catch_up()
         for stay in self.stays:
             yield from stay.end(self.last)
 
