@@ -83,6 +83,14 @@ def test_the_library_tells_the_same_story_and_nothing_new_without_a_file(data, z
     assert sorted(kind for kind in found if kind in STORY) == sorted(STORY)
 
 
+@pytest.mark.slow
+def test_callers_who_vanish_where_they_stood_have_a_stay_each(data, zones_file):
+    """The mask hides their way out, as a door would."""
+    with library.run({"room": data / CLIP}, zones=zones_file, masks={"room": "0.7,0,0.3,1"}) as events:
+        stays = [event.seconds for event in events if event.type == "exited"]
+    assert stays == pytest.approx([12, 21, 18, 10, 25, 11], abs=2)
+
+
 @pytest.mark.long
 def test_the_scenes_are_counted_as_the_manual_says(data):
     found = zones.figures(None, 2)["all"]

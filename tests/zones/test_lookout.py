@@ -159,6 +159,13 @@ def test_someone_who_vanishes_has_exited_when_last_seen_and_another_does_not_tak
     assert not scene.lookout.inside()
 
 
+@pytest.mark.parametrize("start", [(0.5, 1.02), (0.5, 0.68)], ids=["from the edge", "from nearby"])
+def test_the_next_caller_does_not_carry_on_the_stay_of_one_who_went_in_at_the_door(start):
+    step = Zone(name="step", camera="c", points=((0.2, 0.6), (0.8, 0.6), (0.8, 1), (0.2, 1)), loiter_s=12)
+    scene = Scene(step).wait(5, {1: (0.5, 0.94)}).wait(6).walk(start, (0.5, 0.94), track=2).wait(16)
+    assert sorted((n.track, n.kind) for n in scene.notes) == [(t, k) for t in (1, 2) for k in ("entered", "exited")]
+
+
 def test_a_change_of_shapes_ends_only_the_stays_in_zones_that_changed():
     scene = Scene(TILL).wait(1, {1: (0.5, 0.4)})
     scene.lookout.change((TILL, DOOR))

@@ -17,6 +17,8 @@ from tqdm import tqdm
 from sthog.arrays import Floats, Pixels
 from sthog.errors import UserError
 from sthog.video.frame import Frame
+from sthog.wire.shapes import Shapes
+from sthog.zones.drawing import draw_shapes
 
 PANEL_HEIGHT = 432
 FPS = 10
@@ -73,7 +75,8 @@ def write_clip(path: Path, pictures: Iterable[Pixels], fps: float, quality: int 
 class Reel:
     """One camera's small pictures, kept on disk until the run ends and the final numbers are known."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, shapes: Shapes = ()) -> None:
+        self._shapes = shapes
         # It has no name, so however the process ends, no video of people stays behind.
         self._file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
         self._writer = Writer(self._file, FPS)
@@ -84,6 +87,7 @@ class Reel:
         if not self.shots:
             self.size = (round(PANEL_HEIGHT * frame.size[0] / frame.size[1] / 2) * 2, PANEL_HEIGHT)
         picture = frame.bgr((0, 0, *frame.size), self.size)
+        draw_shapes(picture, self._shapes)
         for figure in figures:
             lines = (figure * np.divide(self.size, frame.size) * 16).astype(np.int32)
             cv2.polylines(picture, list(lines), False, (60, 255, 255), 2, cv2.LINE_AA, 4)

@@ -84,8 +84,8 @@ class Plan:
         agent.lookout.change(self.shapes_of(camera))
         return agent
 
-    def new_reel(self) -> Reel | None:
-        return Reel(self.reel_folder) if self.reel_folder else None
+    def new_reel(self, camera: str) -> Reel | None:
+        return Reel(self.reel_folder, self.shapes_of(camera)) if self.reel_folder else None
 
 
 class Run(Events):
@@ -127,7 +127,7 @@ class Run(Events):
 def _live_camera(name: str, plan: Plan) -> Camera:
     source = LiveSource(plan.sources[name], plan.views.get(name, View()), plan.capture)
     return LiveCamera(
-        name, source, plan.agent_for(name), Topics(plan.site), plan.new_reel(), keep_boxes=plan.keep_boxes
+        name, source, plan.agent_for(name), Topics(plan.site), plan.new_reel(name), keep_boxes=plan.keep_boxes
     )
 
 
@@ -168,7 +168,9 @@ def _tell_spans(plan: Plan, work: Mapping[str, Work]) -> ZoneInfo:
 @contextlib.contextmanager
 def _recorded_camera(name: str, work: Work, plan: Plan, commit: Callable[[list[Part]], None]) -> Iterator[Camera]:
     make_agent, topics = partial(plan.agent_for, name), Topics(plan.site)
-    reading = Reading(name, work, make_agent, topics, plan.keep_boxes, plan.new_reel(), shares_python=not plan.may_fork)
+    reading = Reading(
+        name, work, make_agent, topics, plan.keep_boxes, plan.new_reel(name), shares_python=not plan.may_fork
+    )
     with forked(reading, name) if plan.may_fork else contextlib.nullcontext(reading) as job:
         yield RecordedCamera(reading, job, commit, plan.report_problem)
 

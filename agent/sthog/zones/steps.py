@@ -40,6 +40,10 @@ class Step(NamedTuple):
         return self.feet[1] >= 1 - HAIR
 
     @property
+    def is_at_edge(self) -> bool:
+        return self.is_on_bottom or self.at_side() is not None
+
+    @property
     def point(self) -> Point:
         sides = (self.aspect, 1) * 2
         left, top, right, bottom = (

@@ -90,7 +90,11 @@ class Walker:
         small, large = sorted((last.height, step.height))
         if gap_s < -limits.overlap_s or large > limits.size_ratio * small:
             return math.inf
+        if gap_s > limits.coast_s and step.is_at_edge and not last.is_at_edge:  # the next caller, who has just come
+            return math.inf
         coast_s = min(max(gap_s, 0), limits.coast_s)
         ahead = [at + speed * coast_s for at, speed in zip(last.feet, self.velocity, strict=True)]
-        reach = min(limits.reach_heights + limits.reach_heights_s * max(gap_s, 0), limits.farthest_heights)
+        # Only someone who keeps their place is waited for any longer than one who is hidden.
+        walked_s = max(gap_s, 0) if gap_s <= limits.hidden_s else 0
+        reach = min(limits.reach_heights + limits.reach_heights_s * walked_s, limits.farthest_heights)
         return min(math.dist(step.feet, ahead), math.dist(step.feet, last.feet)) / (reach * large)
