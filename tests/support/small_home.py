@@ -1,4 +1,4 @@
-"""Runs under Home Assistant's own Python: its core with MQTT and one automation, and nothing that looks outward.
+"""Runs under Home Assistant's own Python: its core with MQTT and the automations, and nothing that looks outward.
 
 It keeps the entities' states and the notifications in FOLDER/seen.json.
 """
@@ -22,7 +22,7 @@ async def main(folder, broker_port):
     await bootstrap.async_load_base_functionality(hass)
     hass.auth = await auth.auth_manager_from_config(hass, [], [])
     hass.config.components.update(("http", "file_upload"))  # MQTT wants them only for its dialogs
-    config = {"automation": [load_yaml(folder / "automation.yaml")]}
+    config = {"automation": [load_yaml(path) for path in folder.glob("*.automation")]}
     assert await setup.async_setup_component(hass, "homeassistant", config)
     await hass.config_entries.async_add(
         config_entries.ConfigEntry(

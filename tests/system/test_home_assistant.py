@@ -23,9 +23,10 @@ WELL = '{"state": "ok", "source": "up", "people": 1}'
 
 @contextlib.contextmanager
 def home_assistant(folder, broker):
-    """With the documented automation."""
-    automation = re.search(r"```yaml\n(alias: Someone new.*?)```", (ROOT / "docs/home-assistant.md").read_text(), re.S)
-    (folder / "automation.yaml").write_text(automation[1].replace("sthog/home/", f"sthog/{TOPICS.site}/"))
+    """With the documented automations."""
+    for name in ("home-assistant", "zones"):
+        automation = re.search(r"```yaml\n(alias: Someone .*?)```", (ROOT / f"docs/{name}.md").read_text(), re.S)
+        (folder / f"{name}.automation").write_text(automation[1].replace("sthog/home/", f"sthog/{TOPICS.site}/"))
     python, script = Path(program("hass")).resolve().with_name("python"), ROOT / "tests/support/small_home.py"
     with Process(python, "-I", script, folder, broker.port):
         until((folder / "seen.json").exists, 90)
@@ -74,6 +75,7 @@ def test_discovery_makes_entities_the_documented_automation_fires_once_and_a_dea
         until(lambda: state("sensor.sthog_door_front_door_in") == state("sensor.sthog_site_occupancy") == "1")
         assert state("sensor.sthog_hall_7_7_till_occupancy") == "unknown"  # this camera sends no health
         until(lambda: seen_in(tmp_path)["event_types"]["event.sthog_hall_person"] == "loitering")
+        until(lambda: seen_in(tmp_path)["notified"][1:] == ["Someone is lingering at the {{ 7*7 }} till"])
 
         yard.stop(signal.SIGKILL)
         until(lambda: state("sensor.sthog_yard_health") == state("event.sthog_yard_person") == "unavailable")
