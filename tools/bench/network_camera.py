@@ -52,22 +52,27 @@ def _live(folder: Path, systems: dict[str, list[str]]) -> Iterator[tuple[str, ob
                     yield f"1080p over RTSP, {scene}: {name}", f"{shares}, peak {agent.peak_mb:.0f} MB"
 
 
-def _recorded(folder: Path) -> Iterator[tuple[str, object]]:
-    (folder / "list").write_text("".join(f"file {scene}.mp4\n" for scene in RECORDING))
-    ffmpeg("-f", "concat", "-i", folder / "list", "-c", "copy", video := folder / "long.mp4")
-    ours, began = processor_time([*OURS, "run", f"a={video}"]), time.process_time()
-    with av.open(video) as container:
-        container.streams.video[0].codec_context.thread_count = 1
-        frames = sum(1 for _ in container.decode(video=0))
-    decoding = time.process_time() - began
-    yield f"run on {frames} mostly empty frames", f"{ours:.1f} s, {ours / decoding:.2f} of decoding them all"
-
-
 def network_camera(args) -> Iterator[tuple[str, object]]:
     with tempfile.TemporaryDirectory() as scratch:
         write_clips(Path(scratch))
         yield from _live(Path(scratch), {"sthog": OURS} | ({"before": shlex.split(args.before)} if args.before else {}))
-        yield from _recorded(Path(scratch))
 
 
-BENCHMARKS = [network_camera]
+def recording(_args) -> Iterator[tuple[str, object]]:
+    with tempfile.TemporaryDirectory() as scratch:
+        write_clips(folder := Path(scratch))
+        (folder / "list").write_text("".join(f"file {scene}.mp4\n" for scene in RECORDING))
+        ffmpeg("-f", "concat", "-i", folder / "list", "-c", "copy", video := folder / "long.mp4")
+        (pieces := folder / "pieces").mkdir()
+        ffmpeg("-i", video, "-c", "copy", "-f", "segment", "-segment_time", 60, pieces / "2025010208%02d00.mp4")
+        began = time.process_time()
+        with av.open(video) as container:
+            container.streams.video[0].codec_context.thread_count = 1
+            frames = sum(1 for _ in container.decode(video=0))
+        decoding = time.process_time() - began
+        for how, source in (("one file", video), ("pieces of a minute", pieces)):
+            ours = processor_time([*OURS, "run", f"a={source}"])
+            yield f"run on {frames} mostly empty frames, {how}", f"{ours:.1f} s, {ours / decoding:.2f} of decoding all"
+
+
+BENCHMARKS = [network_camera, recording]

@@ -1,5 +1,6 @@
 """The `sthog` command. Each subcommand is imported only when it is called, so that the agent starts quickly."""
 
+import gc
 import importlib
 import logging
 import os
@@ -78,6 +79,9 @@ class Commands(click.Group):
 @click.version_option(__version__)
 def commands() -> None:
     """Follow pedestrians across cameras without moving pictures."""
+    if not gc.isenabled():
+        gc.freeze()
+        gc.enable()
 
 
 def main() -> None:
@@ -90,6 +94,7 @@ def main() -> None:
     handler.addFilter(FewRepeats())
     logging.basicConfig(format="%(message)s", handlers=[handler])
     exit_on_signals()
+    gc.disable()  # until the command is imported: that leaves no garbage, and need not be searched again
     try:
         commands()
     except OSError as error:
