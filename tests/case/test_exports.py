@@ -103,6 +103,13 @@ def test_a_case_keeps_a_cameras_mask_and_clock_and_follows_a_moved_file(store_lo
         assert [(part.since, part.view) for part in add(store, moved, start=200)] == [(200, View())]
 
 
+def test_a_case_keeps_its_time_zone_for_what_is_added(case, tmp_path):
+    write_piece(tmp_path / "yard/20250102120000.mp4", Room().film([], 1))
+    list(sthog.run({"yard": tmp_path / "yard"}, store=case))
+    with open_store(case) as store:
+        assert parts_in(store)["yard"][0].since == datetime.fromisoformat("2025-01-02T11:00Z").timestamp()
+
+
 def test_a_damaged_piece_is_named_and_the_rest_go_on_and_an_erased_camera_can_be_read_again(first_run, case, tmp_path):
     yard = shutil.copytree(first_run[0] / "door", tmp_path / "yard")
     (yard / "20250102070000.mp4").write_bytes(b"\0" * 99)

@@ -102,6 +102,7 @@ def test_the_whole_job_from_a_folder_of_exports_to_a_hand_over_page(tmp_path):
             is_shown(visits.first.locator("img"))
             visits.first.get_by_role("button", name="Play clip").click()
             page.wait_for_function("() => document.querySelector('video').currentTime > 0.3")
+            assert page.evaluate("document.querySelector('video').seekable.end(0)") > 3
             assert_accessible(page)
 
             expect(suggestions).to_contain_text("In view beside")
@@ -137,7 +138,7 @@ def test_the_whole_job_from_a_folder_of_exports_to_a_hand_over_page(tmp_path):
             is_shown(visits.first.locator("img"))
             visits.last.scroll_into_view_if_needed()
             expect(visits.last).to_contain_text("clip.mp4 has been moved")
-    assert succeed("run", f"hall={exports}/moved", "--store", case, "--timezone", "Europe/Berlin") == ""
+    assert succeed("run", f"hall={exports}/moved", "--store", case) == ""
     succeed("find", case, "--person", 1, "--out", tmp_path / "out")
     shutil.rmtree(exports)
     with chromium() as browser:

@@ -8,6 +8,7 @@ from playwright.sync_api import expect, sync_playwright
 from tools.servers import program
 
 QUIET = "--disable-gpu --disable-quic --disable-background-networking --disable-component-update --disable-sync"
+LOOPBACK = ("http://127.0.0.1:", "blob:http://127.0.0.1:")
 expect.set_options(timeout=40_000)
 
 
@@ -27,7 +28,7 @@ def tab(browser, **options):
         page.on("pageerror", faults.append)
         # Vue catches what a component throws, and only logs it.
         page.on("console", lambda said: "Error" in said.text and faults.append(said.text))
-        page.on("request", lambda request: request.url.startswith("http://127.0.0.1:") or faults.append(request.url))
+        page.on("request", lambda request: request.url.startswith(LOOPBACK) or faults.append(request.url))
         page.on("dialog", lambda dialog: dialog.accept())
         try:
             yield page

@@ -18,7 +18,7 @@ from sthog.cli.camera_options import model_options, models_from
 from sthog.cli.settings import FILE, OUTPUT, check_all
 from sthog.cli.time_options import timezone_from, timezone_option
 from sthog.errors import UserError
-from sthog.local.parts import Part, parts_in, zone_of
+from sthog.local.parts import Part, parts_in
 from sthog.localtime import instant, parse_instant
 from sthog.matcher.core import KEEP_ALL, Matcher
 from sthog.store.opening import open_store
@@ -98,7 +98,7 @@ def command(case: str, person: int | None, camera: str | None, picture: Path | N
 
     CASE is the --store of `sthog run`. Times are in the zone of that run, unless --timezone says otherwise.
     """
-    out, choice, zone = options["out"], options["choice"], timezone_from(options)
+    out, choice, zone = options["out"], options["choice"], timezone_from(options, case)
     check_all()
     if sum(map(bool, (person, camera, picture))) != 1 or bool(camera) != bool(options["at"]):
         raise click.UsageError("give one of --person, --camera with --at, and --picture")
@@ -108,11 +108,10 @@ def command(case: str, person: int | None, camera: str | None, picture: Path | N
         if (picture or out) and not is_case(store):
             wanted = "a picture can be sought" if picture else "a hand-over can be made"
             raise UserError(f"{wanted} only in a case made from recordings, and {store.database.name} is none")
-        parts = parts_in(store)
-        zone = zone if options["timezone"] else zone_of(parts, zone)
         finder = Finder(Matcher(store, KEEP_ALL), options["suggestions"])
         if camera:
-            found = _at_camera(finder, store, camera, _time_of(options["at"], zone, parts.get(camera, [])), choice)
+            when = _time_of(options["at"], zone, parts_in(store).get(camera, []))
+            found = _at_camera(finder, store, camera, when, choice)
         elif picture:
             found = _in_picture(finder, picture, choice, options)
         else:

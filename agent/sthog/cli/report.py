@@ -37,7 +37,7 @@ SUFFIXES = {".txt": "table", ".csv": "csv", ".json": "json", ".html": "html", ".
 @click.option("--out", type=OUTPUT, metavar="FILE", help="Write to a .txt, .csv, .json or .html file.")
 def command(form: str | None, as_json: bool, out: Path | None, **options: Any) -> None:
     """Count visitors, crossings, occupancy, stays and routes, by hour or by day."""
-    zone = timezone_from(options)
+    zone = timezone_from(options, options["store"])
     check_all()
     if out and out.suffix.lower() not in SUFFIXES:
         raise click.BadParameter(f"must end in one of {', '.join(SUFFIXES)}", param_hint="--out")

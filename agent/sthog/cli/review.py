@@ -7,7 +7,6 @@ from sthog.case.review import Desk, review_routes
 from sthog.cli.settings import FILE, Parsed, check_all
 from sthog.cli.time_options import timezone_from, timezone_option
 from sthog.errors import UserError
-from sthog.local.parts import parts_in, zone_of
 from sthog.matcher.core import KEEP_ALL, Matcher
 from sthog.service import stop_on_signals
 from sthog.store.opening import open_store
@@ -29,7 +28,7 @@ def command(case: str, http: tuple[str, int], **options: Any) -> None:
 
     CASE is the --store of `sthog run` on recordings. Nothing in it expires.
     """
-    zone = timezone_from(options)
+    zone = timezone_from(options, case)
     check_all()
     if not is_loopback(http[0]):
         raise UserError(f"a review shows pictures, so it is served only on the loopback, and not on {http[0]}")
@@ -37,7 +36,6 @@ def command(case: str, http: tuple[str, int], **options: Any) -> None:
     with stop_on_signals() as stop, open_store(case, create=False) as store:
         if not is_case(store):
             raise UserError(f"the store {store.database.name} is no case of recordings: use `sthog matcher --http`")
-        zone = zone if options["timezone"] else zone_of(parts_in(store), zone)
         desk = Desk(Matcher(store, replace(KEEP_ALL, timezone=zone)))
         for problem in desk.problems():
             click.echo(problem, err=True)

@@ -30,6 +30,7 @@ from sthog.local.site import START, Plan, Run
 from sthog.local.tracks import final_numbers, final_people, write_mot
 from sthog.localtime import parse_instant, site_timezone
 from sthog.service import stop_on_signals
+from sthog.store.opening import zone_of_case
 from sthog.video.address import Address
 from sthog.video.picamera import Capture
 from sthog.video.view import View
@@ -182,7 +183,7 @@ def command(sources: tuple[str, ...], masks: tuple[str, ...], turns: tuple[str, 
         raise UserError(f"a mask or rotation names the camera {min(strangers)!r}, which has no source")
     turn = click.Choice([0, 90, 180, 270])
     views = {name: View(turn(degrees.get(name, "0")) or 0, MASKS(areas.get(name, "")) or ()) for name in addresses}
-    plan = plan_from(options)
+    plan = plan_from(options | {"timezone": options["timezone"] or zone_of_case(options["store"])})
     start, starts = _starts(options["start"], plan.settings.timezone or site_timezone())
     if strangers := starts.keys() - {name for name, address in addresses.items() if address.kind == "file"}:
         raise UserError(f"--start names the camera {min(strangers)!r}, which has no recording")
@@ -197,4 +198,4 @@ def command(sources: tuple[str, ...], masks: tuple[str, ...], turns: tuple[str, 
     carry_out(plan, options["as_json"], options["tracks"], options["render"])
     if plan.store and not plan.live and sys.stderr.isatty():
         case = "URL" if "://" in plan.store else shlex.quote(plan.store)
-        _note(f"Look at the result with `sthog review {case}`, or follow one person with `sthog find {case}`.")
+        _note(f"Look at the result with `sthog review {case}`, or follow one person with `sthog find`.")

@@ -14,6 +14,7 @@ from sthog.library.matcher import settings_of
 from sthog.local.site import START, Plan, Run
 from sthog.localtime import instant, site_timezone
 from sthog.matcher.core import Settings
+from sthog.store.opening import zone_of_case
 from sthog.video.address import Address
 from sthog.video.picamera import VIEWS, Capture
 from sthog.wire.subscription import Events
@@ -59,6 +60,8 @@ def run(
         raise UserError(f"the view must be {' or '.join(VIEWS)}, not {view!r}")
     ca = existing(source_ca)
     chosen, kept_s = chosen_cues(cues), Settings.retention_s if retention_s is None else retention_s
+    location = None if store is None else os.fspath(store)
+    timezone = timezone or zone_of_case(location)
     settings = replace(settings_of(kept_s, gone_s, links, calibration, zones, timezone), cues=chosen)
     zone, starts = settings.timezone or site_timezone(), start if isinstance(start, Mapping) else {}
     if strangers := starts.keys() - sources.keys():
@@ -67,7 +70,7 @@ def run(
         {checked_name(name): Address.parse(os.fspath(source), ca=ca) for name, source in sources.items()},
         agent_maker(chosen, detector, embedder, attributes),
         settings,
-        store=None if store is None else os.fspath(store),
+        store=location,
         site=checked_name(site),
         start=instant(start, zone) if isinstance(start, datetime) else START,
         starts={checked_name(name): instant(own, zone) for name, own in starts.items()},

@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-from zoneinfo import ZoneInfo
 
 import msgspec
 from msgspec import Struct
@@ -112,12 +111,6 @@ def parts_in(store: Store) -> dict[str, list[Part]]:
     return parts
 
 
-def zone_of(parts: Mapping[str, Sequence[Part]], otherwise: ZoneInfo) -> ZoneInfo:
-    """The zone that the latest recordings were read in."""
-    latest = max((own[-1] for own in parts.values() if own), key=lambda part: part.since, default=None)
-    return ZoneInfo(latest.zone) if latest else otherwise
-
-
 def keep_parts(store: Store, parts: Sequence[Part]) -> None:
     """Within a transaction."""
     for part in parts:
@@ -180,7 +173,7 @@ class _Camera:
             return given
         held = self._held[-1].view
         if given.rotate not in (0, held.rotate) or given.masks not in ((), held.masks):
-            raise UserError(f"the case has another mask or rotation for the camera {self._name!r}: {self._afresh}")
+            raise UserError(f"the case has another mask or rotation for {self._name!r}: to change it, {self._afresh}")
         return held
 
     def _chosen_shift(self) -> float:
@@ -191,7 +184,7 @@ class _Camera:
 
     @property
     def _afresh(self) -> str:
-        return f"to read it afresh, first run `sthog forget --camera {self._name}` on the case"
+        return f"run `sthog forget --camera {self._name}` on the case, and read it afresh"
 
     def add(self) -> tuple[list[Part], list[Part], list[Part]]:
         """All that were held, those of them that are given again, and the new."""
@@ -218,7 +211,7 @@ class _Camera:
             known and self._given.start is not None and abs(self._held[known[0]].shift - self._shift) > SAME_TIME_S
         )
         if retimed or (not known and piece.path in self._places):
-            raise UserError(f"the case holds {piece.path} at another time: {self._afresh}")
+            raise UserError(f"the case holds {piece.path} at another time: if this one is right, {self._afresh}")
         return known
 
     def _is_at(self, place: int, piece: Piece) -> bool:

@@ -24,7 +24,7 @@ from sthog.local.cameras import Camera, LiveCamera, RecordedCamera
 from sthog.local.exports import look_at, spans
 from sthog.local.film import Reel
 from sthog.local.forked import forked
-from sthog.local.parts import Given, Part, Work, keep_parts, plan_work, zone_of
+from sthog.local.parts import Given, Part, Work, keep_parts, plan_work
 from sthog.local.reading import Reading
 from sthog.local.worker import Worker
 from sthog.localtime import site_timezone
@@ -158,7 +158,7 @@ def _has_own_times(plan: Plan, given: Mapping[str, Given], work: Mapping[str, Wo
 
 def _tell_spans(plan: Plan, work: Mapping[str, Work]) -> ZoneInfo:
     parts = {name: sorted([*own.done, *own.due], key=lambda part: part.since) for name, own in work.items()}
-    zone = zone_of(parts, plan.settings.timezone or site_timezone())
+    zone = plan.settings.timezone or site_timezone()
     for name, own in parts.items():
         for line in spans(name, own, zone):
             plan.report_span(line)

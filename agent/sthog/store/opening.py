@@ -9,6 +9,7 @@ from pathlib import Path
 
 from sthog.errors import UserError
 from sthog.store.database import IN_MEMORY, OWN_TABLES, Database, Postgres, Sqlite
+from sthog.store.pieces import latest_zone
 from sthog.store.schema import migrate
 from sthog.store.site import Store
 
@@ -71,3 +72,12 @@ def open_store(location: str | Path, site: str | None = None, *, create: bool = 
         if site:
             store.claim(site)
         yield store
+
+
+def zone_of_case(location: str | None) -> str | None:
+    """The name of the time zone that the latest recordings there were read in, if there are any."""
+    if location:
+        # Whoever opens it next says what is wrong with it.
+        with contextlib.suppress(UserError), contextlib.closing(open_database(location, create=False)) as database:
+            return latest_zone(database)
+    return None

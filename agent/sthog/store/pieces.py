@@ -2,8 +2,16 @@
 
 from collections.abc import Sequence
 
+import msgspec
+
 from sthog.store.database import Database, Row
 from sthog.store.site import Store
+
+
+class Zoned(msgspec.Struct):
+    """All that is read here of a piece."""
+
+    zone: str
 
 
 def put_piece(store: Store, camera: str, since: float, body: object) -> None:
@@ -13,6 +21,11 @@ def put_piece(store: Store, camera: str, since: float, body: object) -> None:
 def stored_pieces(store: Store) -> list[bytes]:
     """In order of time."""
     return [body for _, body in store.all_of("piece")]
+
+
+def latest_zone(database: Database) -> str | None:
+    latest = database.run("SELECT body FROM records WHERE kind = 'piece' ORDER BY time DESC LIMIT 1")
+    return msgspec.msgpack.decode(latest[0][0], type=Zoned).zone if latest else None
 
 
 def erase_pieces(store: Store, camera: str | None = None) -> int:

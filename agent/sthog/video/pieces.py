@@ -106,7 +106,7 @@ def read_pieces(
             pieces.append(replace(each.piece, stamp=stamp, start=stamp))
         except UserError as error:
             report(f"left out: {each.piece.path}: {error}")
-    pieces.sort(key=lambda piece: (piece.start, -piece.seconds, piece.path))
+    pieces.sort(key=lambda piece: (piece.start, -piece.seconds, len(piece.path.name), piece.path))  # copies last
     return list(_joined(pieces)) if any_video else None
 
 

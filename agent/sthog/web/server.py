@@ -35,7 +35,9 @@ log = logging.getLogger(__name__)
 # Vue has no Python package of its own, and this one, by Kitware, ships its production build unchanged.
 VUE = importlib.resources.files("trame_client") / "module/vue3-www/vue.global.js"
 HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; frame-ancestors 'none'; base-uri 'none'; form-action 'none'",
+    "Content-Security-Policy": (
+        "default-src 'self'; media-src blob:; frame-ancestors 'none'; base-uri 'none'; form-action 'none'"
+    ),
     "Cross-Origin-Resource-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "no-referrer",

@@ -11,6 +11,7 @@ export async function api(path, { method = "GET", signal = AbortSignal.timeout(P
   const response = await fetch(url, { method, signal, headers: { "X-Sthog": "1" } }).catch(() => {
     throw new Error("the matcher does not answer");
   });
+  if (response.ok && response.headers.get("Content-Type") === "video/mp4") return response.blob();
   const body = await response.json().catch(() => ({ detail: response.statusText }));
   if (!response.ok) throw Object.assign(new Error(body.detail), { status: response.status });
   return body;

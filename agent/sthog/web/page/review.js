@@ -4,7 +4,7 @@ import { api, site, useAnswer } from "./data.js";
 import { percent } from "./evidence.js";
 import { button, clock, h, panel, personLink, quiet, sentence, span, trouble } from "./parts.js";
 
-const { onBeforeUnmount, onMounted, ref } = Vue;
+const { onBeforeUnmount, onMounted, ref, watch } = Vue;
 const PICTURES_AT_ONCE = 2; // each is decoded on demand, and the browser's other connections must stay free
 const STEP_SUGGESTIONS = 5;
 const MOST_SUGGESTIONS = 100;
@@ -23,7 +23,7 @@ function inTurn(load) {
   waiting.pop()().finally(() => ((loading -= 1), inTurn()));
 }
 
-/** A picture or a clip that fails does not say why, but the API does. */
+/** A picture that fails does not say why, but the API does. */
 const whyNot = (path) => api(path).then(() => "it cannot be shown", (error) => error.message);
 
 /** Loads once it is scrolled to. */
@@ -50,15 +50,18 @@ export const portrait = (person) => isCase() && h(Thumbnail, { key: person, path
 const Pictures = {
   props: ["track", "camera"],
   setup(props) {
-    const [playing, fault] = [ref(false), ref(null)];
-    const clip = `visits/${props.track}/clip.mp4`;
-    const onError = async () => (fault.value = await whyNot(clip));
+    const [playing, clip, fault] = [ref(false), ref(null), ref(null)];
+    // It is fetched whole, since a browser would ask for it in ranges, and each would be encoded anew.
+    const load = () => api(`visits/${props.track}/clip.mp4`).then((video) => (clip.value = URL.createObjectURL(video)), (error) => (fault.value = error.message));
+    watch(playing, load, { once: true });
+    onBeforeUnmount(() => clip.value && URL.revokeObjectURL(clip.value));
     return () => {
       if (fault.value) return h("p", { class: "problem" }, sentence(fault.value));
       const thumbnail = h(Thumbnail, { path: `visits/${props.track}/thumbnail.jpg`, alt: "", onFault: (why) => (fault.value = why) });
       return h("div", { class: "pictures" }, [
         button([thumbnail, playing.value ? "Hide clip" : "Play clip"], () => (playing.value = !playing.value)),
-        playing.value && h("video", { src: `api/${clip}`, autoplay: true, loop: true, muted: true, controls: true, "aria-label": `The visit to ${props.camera}`, onError }),
+        playing.value && !clip.value && quiet("Reading the recording…"),
+        playing.value && clip.value && h("video", { src: clip.value, autoplay: true, loop: true, muted: true, controls: true, "aria-label": `The visit to ${props.camera}` }),
       ]);
     };
   },
