@@ -101,7 +101,7 @@ def test_the_whole_job_from_a_folder_of_exports_to_a_hand_over_page(tmp_path):
             expect(visits).to_have_count(3)
             is_shown(visits.first.locator("img"))
             visits.first.get_by_role("button", name="Play clip").click()
-            page.wait_for_function("() => document.querySelector('video').currentTime > 0.3")
+            page.wait_for_function("() => document.querySelector('video')?.currentTime > 0.3")
             assert page.evaluate("document.querySelector('video').seekable.end(0)") > 3
             assert_accessible(page)
 

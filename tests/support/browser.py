@@ -33,7 +33,7 @@ def tab(browser, **options):
         try:
             yield page
         finally:
-            assert faults == []
+            assert not faults, faults
 
 
 def assert_accessible(page):
