@@ -9,6 +9,9 @@ from tools.servers import program
 
 QUIET = "--disable-gpu --disable-quic --disable-background-networking --disable-component-update --disable-sync"
 LOOPBACK = ("http://127.0.0.1:", "blob:http://127.0.0.1:")
+PHONE_PX, DESKTOP_PX = 360, 1280
+TARGETS = "#page :is(a, button, input:not([type=checkbox]), label:has([type=checkbox]), select, summary):visible"
+TOO_SMALL = "all => all.filter(each => Math.min(each.offsetWidth, each.offsetHeight) < 44).map(each => each.outerHTML)"
 expect.set_options(timeout=40_000)
 
 
@@ -37,10 +40,12 @@ def tab(browser, **options):
 
 
 def assert_accessible(page):
-    """In light and dark, at a phone's width and a desktop's."""
-    for width in (360, 1280):
+    """In light and dark, at a desktop's width and at a phone's, where the live page's targets must suit a finger."""
+    for width in (PHONE_PX, DESKTOP_PX):
         page.set_viewport_size({"width": width, "height": 800})
         assert page.evaluate("document.documentElement.scrollWidth") <= width
+        if width == PHONE_PX:
+            assert not (small := page.locator(TARGETS).evaluate_all(TOO_SMALL)), small
         for scheme in ("light", "dark"):
             page.emulate_media(color_scheme=scheme)
             found = Axe().run(page).response["violations"]

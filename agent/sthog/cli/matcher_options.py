@@ -65,7 +65,7 @@ def web_from(options: Mapping[str, Any]) -> Callable[[MatcherService], contextli
     """What serves the page for as long as it is entered, if a page is wanted."""
     with checking("--http"):
         if options["http"]:
-            from sthog.web.server import serving  # noqa: PLC0415 (the framework takes a third of a second to load)
+            from sthog.web.server import serving  # noqa: PLC0415 (its libraries take a second to load)
 
             files = (
                 credential(options, "http_password_file", "http-password"),

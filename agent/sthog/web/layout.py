@@ -7,8 +7,10 @@ import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
+import networkx
 import numpy as np
 from numpy.typing import NDArray
+from scipy.optimize import linear_sum_assignment
 
 from sthog.arrays import Ints
 from sthog.store.database import Row
@@ -65,9 +67,6 @@ def cells(cameras: Collection[str], every: Sequence[Row], chosen: Sequence[Row])
 
 @functools.lru_cache(16)
 def _places(cameras: frozenset[str], ways: frozenset[Way]) -> dict[str, tuple[int, int]]:
-    import networkx  # noqa: PLC0415 (these take half a second to load, and only the map needs them)
-    from scipy.optimize import linear_sum_assignment  # noqa: PLC0415
-
     names = sorted(cameras)
     if len(names) < 2:
         return dict.fromkeys(names, (0, 0))

@@ -41,7 +41,7 @@ export const Filters = {
     h("form", { id: "filters", role: "search", onSubmit: (event) => event.preventDefault() }, [
       ...props.names.map((name) => {
         const [label, field] = FIELDS[name]();
-        return h("div", { key: name, class: ["field", name] }, [h("label", { for: `filter-${name}` }, label), h(field, { id: `filter-${name}` })]);
+        return h("div", { key: name, class: ["field", `by-${name}`] }, [h("label", { for: `filter-${name}` }, label), h(field, { id: `filter-${name}` })]);
       }),
       button("Clear", () => go(filterAddress(Object.fromEntries(NAMES.map((name) => [name, null])))), { disabled: !isFiltered() }),
     ]),

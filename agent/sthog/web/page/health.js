@@ -2,9 +2,10 @@
 import { site, staleSince } from "./data.js";
 import { count, facts, h, sentence, timeText } from "./parts.js";
 
-const MOST_NAMED_CAMERAS = 5;
+const MOST_NAMED_CAMERAS = 3;
 const MOST_UNFOLDED_CAMERAS = 12;
 const BACKLOG_PACKETS = 3;
+const FAILING_STATES = ["offline", "down", "degraded"]; // the worst first
 
 export function stateOf(camera) {
   if (!camera || staleSince()) return "unknown";
@@ -12,7 +13,6 @@ export function stateOf(camera) {
 }
 
 const ownHealth = (camera) => (camera.status === "online" && camera.health && !camera.health.silent ? camera.health : null);
-const isFailing = (camera) => ["down", "offline"].includes(stateOf(camera));
 
 function sinceText(camera) {
   const heard = !ownHealth(camera) && camera.last_heard;
@@ -20,17 +20,22 @@ function sinceText(camera) {
   return camera.since ? `since ${timeText(camera.since)}` : "since before the matcher started";
 }
 
+function cameraNotice(camera) {
+  const cause = ownHealth(camera)?.problems[0];
+  return `Camera ${camera.name} is ${stateOf(camera)}, ${sinceText(camera)}${cause ? `: ${cause}` : ""}.`;
+}
+
 function notices() {
   if (site.silentSince) return [`The matcher does not answer. What you see is as it was at ${timeText(site.silentSince)}.`];
   if (!site.state) return [];
   const [{ matcher, cameras }, stale] = [site.state, staleSince()];
-  const failing = cameras.filter(isFailing);
+  const failing = FAILING_STATES.flatMap((state) => cameras.filter((camera) => stateOf(camera) === state));
   const unnamed = failing.length - MOST_NAMED_CAMERAS;
   return [
     stale && `Nothing new has come since ${timeText(stale)}. What you see may be out of date.`,
     ...(matcher?.problems ?? []).map(sentence),
-    ...failing.slice(0, MOST_NAMED_CAMERAS).map((camera) => `Camera ${camera.name} is ${stateOf(camera)}, ${sinceText(camera)}.`),
-    unnamed > 0 && `So ${unnamed === 1 ? "is" : "are"} ${count(unnamed, "more camera")}.`,
+    ...failing.slice(0, MOST_NAMED_CAMERAS).map(cameraNotice),
+    unnamed > 0 && `${count(unnamed, "more camera is", "more cameras are")} in trouble.`,
   ].filter(Boolean);
 }
 

@@ -15,12 +15,12 @@ export const isCase = () => !site.state.matcher;
 const waiting = [];
 let loading = 0;
 
-/** `load` gives a promise. The latest to be asked for goes first, since it is what the user is looking at. */
-function inTurn(load) {
-  if (load) waiting.push(load);
+/** `load` gives a promise. Those that came into view last go first, from the top: the user is looking at them. */
+function inTurn(load, seenAt) {
+  if (load) waiting.push({ load, seenAt });
   if (loading >= PICTURES_AT_ONCE || !waiting.length) return;
   loading += 1;
-  waiting.pop()().finally(() => ((loading -= 1), inTurn()));
+  waiting.sort((a, b) => b.seenAt - a.seenAt).shift().load().finally(() => ((loading -= 1), inTurn()));
 }
 
 /** A picture that fails does not say why, but the API does. */
@@ -37,7 +37,7 @@ const Thumbnail = {
       image.value.src = `api/${props.path}`;
       return image.value.decode().catch(async () => emit("fault", await whyNot(props.path)));
     }
-    const watcher = new IntersectionObserver((seen) => seen.some((each) => each.isIntersecting) && (watcher.disconnect(), inTurn(load)));
+    const watcher = new IntersectionObserver((seen) => seen.some((each) => each.isIntersecting) && (watcher.disconnect(), inTurn(load, seen.at(-1).time)));
     onMounted(() => watcher.observe(image.value));
     onBeforeUnmount(() => watcher.disconnect());
     return () => h("img", { ref: image, class: "thumbnail", alt: props.alt });
