@@ -31,6 +31,7 @@ bench: .venv/.dev
 
 long: .venv/.fuzz bench
 	$(BIN)/pytest -m long
+	$(BIN)/python -m tools.bench --only page_left_open
 
 .venv/.%: pyproject.toml
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv

@@ -3,10 +3,12 @@
 import re
 import subprocess
 import sys
+from inspect import signature
 from pathlib import Path
 
 import cv2
 
+import sthog
 from sthog.demo.stage import Room, Walk
 from tests.support.live import Camera, matcher
 from tools.servers import Process, until, unused_port
@@ -58,6 +60,12 @@ def test_sequences(tmp_path):
             crop = picture[round(top) : round(top + height), round(left) : round(left + 0.4 * height)]
             cv2.imwrite(str(tmp_path / name / f"{number:03}.png"), crop)
     assert output_of(SEQUENCES, tmp_path) == "2520 True\n"
+
+
+def test_every_keyword_is_documented():
+    calls = (sthog.run, sthog.subscribe, sthog.Agent, sthog.Matcher, sthog.sequence, sthog.phase_distance)
+    optional = {name for call in calls for name, its in signature(call).parameters.items() if its.default != its.empty}
+    assert {name for name in optional - {"broker"} if not re.search(f"`{name}`|{name}=", TEXT)} == set()
 
 
 def test_importing_loads_nothing_heavy_and_the_agents_parts_need_no_extra(tmp_path):

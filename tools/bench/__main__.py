@@ -22,10 +22,11 @@ BENCHMARKS = {
     for module in (agent_speed, network_camera, delay, matcher_speed, commands, zones_speed, report_speed, page_speed)
     for work in module.BENCHMARKS
 }
+LONG = {"page_left_open"}  # only when named, as by `make long`
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", nargs="+", choices=BENCHMARKS, default=list(BENCHMARKS))
+    parser.add_argument("--only", nargs="+", choices=BENCHMARKS, default=[n for n in BENCHMARKS if n not in LONG])
     parser.add_argument("--peer", metavar="COMMAND", help="another system that takes `run CAMERA=FILE --tracks DIR`")
     parser.add_argument("--before", metavar="COMMAND", help="an earlier release's `sthog`, to compare with")
     parser.add_argument("--embedder", type=Path, metavar="ONNX", help="another embedder to time, such as OSNet")
