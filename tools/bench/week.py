@@ -58,8 +58,8 @@ def fill(location: str, began: float, types: Sequence[str], events: int = EVENTS
                 rows["visits"].append((person, place, camera, *times, *times, *walk, 1.0, "{}", f'["{track}"]'))
                 rows["events"] += [event_row(numbers[kind], kind, track, person, camera, start, walk) for kind in types]
                 if shapes:
-                    rows["passages"].append((numbers["crossed"], keys[camera][n % 3], start, float(n % 2 or -1)))
-                    rows["passages"].append((numbers["exited"], keys[camera][3], start + stay, stay))
+                    rows["passages"].append((numbers["crossed"], keys[camera][n % 3], start, float(n % 2 or -1), track))
+                    rows["passages"].append((numbers["exited"], keys[camera][3], start + stay, stay, track))
                     rows["tags"] += [(track, "staff", start)] * (not place and random.random() < STAFF_SHARE)
                 origin = camera
             with database.transaction():

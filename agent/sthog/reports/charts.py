@@ -43,9 +43,8 @@ class Charts(Struct):
 
 
 def _bars(heights: Sequence[float], offset: float = 0, width: float = 1) -> str:
-    return "".join(
-        f"M{n + offset:.2f} 1h{width:.2f}v{-height:.3f}h{-width:.2f}z" for n, height in enumerate(heights) if height
-    )
+    bar = f"M%.2f 1h{width:.2f}v-%.3fh-{width:.2f}z"
+    return "".join([bar % (n + offset, height) for n, height in enumerate(heights) if height])
 
 
 def _scale(highest: float) -> list[int]:

@@ -131,7 +131,9 @@ class Sqlite(Database):
 class Postgres(Database):
     shared = True
     _begin_reading = (
-        "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL idle_in_transaction_session_timeout = '60s'"
+        "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL idle_in_transaction_session_timeout = '60s';"
+        # A report's joins then hash in memory. Sorting a week's tracks by their ids takes three times as long.
+        " SET LOCAL work_mem = '32MB'; SET LOCAL enable_mergejoin = off; SET LOCAL jit = off"
     )
     LOCK = 0x5374686F67
 

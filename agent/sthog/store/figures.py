@@ -4,6 +4,7 @@ import json
 import math
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,6 @@ from numpy.typing import NDArray
 from sthog.arrays import Floats, Ints
 from sthog.localtime import Unit
 from sthog.store.database import Database
-from sthog.store.passages import TAGGED_TRACKS
 
 MS = 1000
 LONGEST_PERIOD_S = 2 * 86400
@@ -102,6 +102,7 @@ class Figures:
         rows = self._database.run("SELECT camera, began, ended, shapes, final FROM coverage ORDER BY began")
         return [StoredSpan(camera, began, ended, json.loads(keys), final) for camera, began, ended, keys, final in rows]
 
+    @cached_property
     def _people_left_out(self) -> Ints:
         source = f"tags JOIN tracks USING (track) WHERE person IS NOT NULL AND {self._among}"
         return self._columns(["person"], source, *self._without)[0]
@@ -109,15 +110,15 @@ class Figures:
     def sightings(self, until: float) -> Sightings:
         names = ["COALESCE(person, 0)", f"(start + skew) * {MS}", f"(time + skew) * {MS}"]
         person, began, ended = self._columns(names, "tracks WHERE start + skew < ?", until)
-        return Sightings(person, began / MS, ended / MS, ~np.isin(person, self._people_left_out()))
+        return Sightings(person, began / MS, ended / MS, ~np.isin(person, self._people_left_out))
 
     def passages(self, until: float) -> Passages:
-        number, *columns = self._columns(
-            ["number", "shape", f"at * {MS}", f"value * {MS}"], "passages WHERE at < ?", until
-        )
-        source = f"{TAGGED_TRACKS} AS tagged JOIN events USING (track) WHERE {self._among}"
-        wanted = ~np.isin(number, self._columns(["number"], source, *self._without)[0] if self._without else ())
-        shape, at, value = (column[wanted] for column in columns)
+        # A track with no number yet carries only its own tags.
+        people = f"SELECT person FROM tags JOIN tracks USING (track) WHERE {self._among}"
+        theirs = f"SELECT track FROM tags WHERE {self._among} UNION SELECT track FROM tracks WHERE person IN ({people})"
+        source = f"passages LEFT JOIN ({theirs}) AS theirs USING (track) WHERE theirs.track IS NULL AND at < ?"
+        source = source if self._without else "passages WHERE at < ?"
+        shape, at, value = self._columns(["shape", f"at * {MS}", f"value * {MS}"], source, *self._without * 2, until)
         return Passages(shape, at / MS, value / MS)
 
     def totals(self, unit: Unit, since: float, until: float, shape: int | None = None) -> Totals:
@@ -142,7 +143,7 @@ class Figures:
         sql = f"SELECT {joined} FROM visits WHERE COALESCE(origin, camera) != camera AND began >= ? AND began < ?"
         routes, *numbers = self._database.run(sql, since, until)[0]
         person, transit = (np.fromstring(text or "", np.int64, sep=",") for text in numbers)
-        wanted = ~np.isin(person, self._people_left_out())
+        wanted = ~np.isin(person, self._people_left_out)
         return [
             route for route, kept in zip((routes or "").split(","), wanted.tolist(), strict=False) if kept
         ], transit[wanted] / MS

@@ -9,11 +9,6 @@ from sthog.wire.events import Event
 from sthog.wire.shapes import Line, Shape
 
 INWARD, OUTWARD = 1, -1
-# The tracks of everyone who carries a tag, each with the tag. One with no number yet carries only its own.
-TAGGED_TRACKS = (
-    "(SELECT track, tag FROM tags UNION SELECT theirs.track, tag FROM tags JOIN tracks AS own USING (track)"
-    " JOIN tracks AS theirs ON theirs.person = own.person)"
-)
 
 
 class Passage(NamedTuple):
@@ -55,7 +50,7 @@ def add_shapes(database: Database, shapes: Iterable[Shape]) -> None:
 def add_passages(database: Database, passages: Iterable[Passage]) -> None:
     """After their events."""
     database.run_many(
-        "INSERT INTO passages SELECT number, ?, ?, ? FROM events WHERE id = ? ON CONFLICT (number) DO NOTHING",
+        "INSERT INTO passages SELECT number, ?, ?, ?, track FROM events WHERE id = ? ON CONFLICT (number) DO NOTHING",
         [(number_of(shape.key), at, value, event) for event, shape, at, value in passages],
     )
 

@@ -87,7 +87,7 @@ MIGRATIONS: list[list[str | Callable[[Database], None]]] = [
         "CREATE TABLE shapes (shape BIGINT PRIMARY KEY, kind TEXT, camera TEXT, name TEXT, entrance BIGINT,"
         " ins BIGINT, outs BIGINT, loiterers BIGINT)",
         "CREATE TABLE passages (number BIGINT PRIMARY KEY REFERENCES events ON DELETE CASCADE, shape BIGINT,"
-        " at {real}, value {real})",
+        " at {real}, value {real}, track TEXT)",  # the event's, so that a report need not read the events
         "CREATE TABLE tags (track TEXT, tag TEXT, time {real}, PRIMARY KEY (track, tag))",
         "CREATE TABLE coverage (camera TEXT, began {real}, ended {real}, shapes TEXT, final BIGINT)",
         "CREATE INDEX coverage_by_camera ON coverage (camera, ended)",

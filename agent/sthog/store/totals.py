@@ -74,7 +74,7 @@ def _passages(database: Database, before: float, zone: ZoneInfo) -> Iterator[col
     first, last = database.run("SELECT MIN(number + 0), MAX(number + 0) FROM events WHERE time < ?", before)[0]
     sql = (
         "SELECT shape, kind, shapes.camera, at, value, track, COALESCE(tracks.person, events.person)"
-        " FROM passages JOIN shapes USING (shape) JOIN events USING (number) LEFT JOIN tracks USING (track)"
+        " FROM passages JOIN shapes USING (shape) JOIN events USING (number, track) LEFT JOIN tracks USING (track)"
         " WHERE number >= ? AND number < ? AND events.time + 0 < ?"
     )
     tagging = bool(database.run("SELECT 1 FROM tags LIMIT 1"))
