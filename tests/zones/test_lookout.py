@@ -191,7 +191,7 @@ def test_any_path_crosses_a_whole_line_as_the_plain_rule_says_and_leaves_each_zo
     assert stays == ["entered", "exited"] * (len(stays) // 2)
 
 
-@given(st.lists(st.floats(0.05, 0.45), min_size=3, max_size=12), PLACES)
+@given(st.lists(st.floats(0.05, 0.45), min_size=3, max_size=64), PLACES)
 def test_distances_agree_with_opencv(radii, place):
     angles = np.linspace(0, 2 * np.pi, len(radii), endpoint=False)
     points = (0.5 + np.c_[np.cos(angles), np.sin(angles)] * np.c_[radii]).astype(np.float32)

@@ -1,4 +1,4 @@
-"""How long `sthog report` takes over a made-up week of a large site, for docs/reports.md."""
+"""How long `sthog report` takes over a made-up week of a large site, for docs/zones.md."""
 
 import subprocess
 import sys

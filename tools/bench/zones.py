@@ -1,4 +1,4 @@
-"""Crossings, stays and visitors on the labelled scenes, for docs/zones.md and docs/reports.md.
+"""Crossings, stays and visitors on the labelled scenes, for docs/zones.md.
 
 The labels are judged by the plain rule, written again here so that it shares no code with what it checks.
 """

@@ -69,7 +69,7 @@ def _nearest(segments: Sequence[Segment], x: float, y: float) -> tuple[int, floa
     for number, ((left, top), (right, bottom)) in enumerate(segments):
         across, down = right - left, bottom - top
         along = ((x - left) * across + (y - top) * down) / (across * across + down * down)
-        within = min(max(along, 0), 1)
+        within = 0 if along < 0 else 1 if along > 1 else along  # min and max would double the time
         way = x - left - within * across, y - top - within * down
         if (squared := way[0] * way[0] + way[1] * way[1]) < least * (1 - HAIR):  # at a corner, the earlier one
             least, nearest = squared, (number, along, way)
