@@ -26,6 +26,7 @@ bench: .venv/.dev
 	$(BIN)/python -m tools.bench $(if $(PEER),--peer "$(PEER)") $(if $(EMBEDDER),--embedder "$(EMBEDDER)")
 	$(BIN)/python -m tools.bench.accuracy --thorough $(if $(EMBEDDER),--embedder "$(EMBEDDER)")
 	$(BIN)/python -m tools.bench.scenes --cues appearance
+	$(BIN)/python -m tools.bench.zones
 	$(BIN)/python -m tools.bench.viper
 	$(BIN)/python -m tools.bench.casia
 
