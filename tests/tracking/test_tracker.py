@@ -4,8 +4,10 @@ import cv2
 import numpy as np
 import pytest
 
+from sthog.tracking.background import Background
 from sthog.tracking.pipeline import Pipeline
 from sthog.tracking.track import Life
+from sthog.tracking.tracker import Tracker
 from sthog.video.frame import Frame
 from tests.support import troubles
 
@@ -89,3 +91,17 @@ def test_weak_detections_keep_a_track_going_but_start_none():
 def test_a_track_is_lost_while_its_person_is_hidden_and_found_again():
     ((_, lives),) = run(lambda p, time: [] if 2 < time < 3.05 else [*draw(p, 30 + 50 * time), 0.9], 4).items()
     assert lives[20:32] == [Life.TRACKED, *[Life.LOST] * 10, Life.TRACKED]
+
+
+@pytest.mark.parametrize(
+    ("score", "close_up", "confirmed"), [(0.55, 0.8, True), (0.55, 0.5, False), (0.8, 0, True), (0.42, 0.9, False)]
+)
+def test_a_doubtful_walker_is_a_person_only_if_close_ups_say_so(score, close_up, confirmed):
+    tracker, background = Tracker(), None
+    for number in range(30):
+        box = draw(picture := STREET.copy(), 30 + 3.5 * number)
+        frame = Frame.from_bgr(number / 10, number, picture)
+        tracker.predict(frame.time)
+        tracker.update(frame, np.array([[*box, score]], float), background := background or Background(frame))
+        tracker.confirm(frame, lambda *_: close_up)
+    assert [track.confirmed for track in tracker.tracks] == [confirmed]

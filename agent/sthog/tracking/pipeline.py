@@ -7,7 +7,7 @@ import numpy as np
 
 from sthog.arrays import Box, Floats
 from sthog.tracking.background import Background
-from sthog.tracking.detector import Detector
+from sthog.tracking.detector import BuiltinDetector, Detector
 from sthog.tracking.motion import MotionGate
 from sthog.tracking.scans import Planner
 from sthog.tracking.track import Track
@@ -31,6 +31,7 @@ class Pipeline:
         self.tracker = Tracker()
         self.thinning = 1.0  # above 1, searches are this many times rarer, to save time
         self._detector, self._pace = detector, pace or Pace()
+        self._close_up = detector.close_up if isinstance(detector, BuiltinDetector) else None
         self._size, self._time, self._restless_until = (0, 0), -math.inf, math.inf
 
     @property
@@ -51,6 +52,7 @@ class Pipeline:
         if frame.size != self._size or frame.time - self._time > self._pace.longest_gap_s:
             ended = self._begin(frame)
         self._time, tracker = frame.time, self.tracker
+        close_up = self._close_up if found is None else None
         due = found is not None or frame.time >= self._due
         if found is not None or (due and self._gate.is_open(frame, self._people)):
             self._restless_until = frame.time + self._pace.restless_s
@@ -67,7 +69,7 @@ class Pipeline:
             ended += tracker.update(frame, found, self.background)
             self._learn_scale(frame.time)
         if restless:
-            tracker.confirm(frame)
+            tracker.confirm(frame, close_up)
         return ended
 
     def end_all(self) -> list[Track]:

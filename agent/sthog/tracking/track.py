@@ -1,5 +1,6 @@
 """One person, or person-shaped thing, in one camera. Only the tracker changes it."""
 
+import collections
 import enum
 import math
 from dataclasses import dataclass, replace
@@ -11,6 +12,7 @@ SURE_SCORE = 0.55
 UNSURE_PLACE_S = 1.2
 SCORE_MEMORY = 6  # detections
 THUMBNAIL_MEMORY = 5
+CLOSE_UP_MEMORY = 6
 
 
 class Life(enum.Enum):
@@ -33,6 +35,7 @@ class Track:
         self.detection, self.hits = detection, 1
         self.last_sure, self.sure_detection = time, detection  # the latest that was a person beyond doubt
         self.mean_score, self.mean_thumbnail = detection.score, detection.thumbnail
+        self.close_up_scores: collections.deque[float] = collections.deque(maxlen=CLOSE_UP_MEMORY)
         self.origin = self.x, self.y
         self.predecessor: int | None = None  # the track that it was cut from, which held its boxes at first
         self.occlusion = 0.0  # the share of the box that others cover

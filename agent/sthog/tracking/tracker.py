@@ -2,23 +2,27 @@
 
 import copy
 import itertools
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from sthog.arrays import Floats, overlap
+from sthog.arrays import Box, Floats, overlap
 from sthog.tracking.association import Costs, associate, likeness, thumbnail
 from sthog.tracking.background import Background
 from sthog.tracking.liveness import Liveness
-from sthog.tracking.track import Detection, Life, Track
+from sthog.tracking.track import SURE_SCORE, Detection, Life, Track
 from sthog.video.frame import Frame
 
 
 @dataclass(frozen=True)
 class Limits:
     start_score: float = 0.4
-    confirm_score: float = 0.62  # of the latest detections; a distant animal seen head on gets nearly this
+    confirm_score: float = 0.45  # of the latest detections
     confirm_hits: int = 3
+    certain_score: float = 0.68  # under this it takes close-ups, since a distant animal seen head on gets nearly this
+    close_up_score: float = 0.6  # a close-up speaks for a person above this, and against below
+    close_up_margin: float = 0.3  # that the latest must add up to
     moved_s: float = 0.5  # how lately it must have moved
     part_share: float = 0.8  # a spare detection that a track covers by this much is a part of that person
     young_s: float = 0.5  # how long a tentative track is waited for, unless it has been seen for longer
@@ -36,6 +40,9 @@ class Limits:
     whole_aspect: float = 0.55  # a wider box at the top or bottom edge is only part of someone
     most_tracks: int = 128
     costs: Costs = field(default_factory=Costs)
+
+
+CloseUp = Callable[[Frame, Box], float]  # the score of a box when it alone is looked at, at the best scale
 
 
 def _may_pass(track: Track, limits: Limits) -> bool:
@@ -85,7 +92,7 @@ class Tracker:
         self._relate(frame)
         return self.remove([track for track in self.tracks if self._is_over(track, frame, background)])
 
-    def confirm(self, frame: Frame) -> None:
+    def confirm(self, frame: Frame, close_up: CloseUp | None) -> None:
         """Confirm the tracks that are surely people and have moved."""
         limits = self._limits
         for track, liveness in list(self._liveness.items()):
@@ -94,7 +101,13 @@ class Tracker:
                 others = [other.box for other in self.tracks if other is not track and _may_pass(other, limits)]
                 liveness.watch(frame, track.box, others)
             has_moved = frame.time - liveness.moved_at < limits.moved_s
-            if sure and has_moved and track.hits >= limits.confirm_hits and not track.missed:
+            doubted = close_up is not None and track.mean_score < limits.certain_score
+            seen_anew = track.last_seen == frame.time and track.hits > 1
+            if close_up and doubted and sure and seen_anew and (has_moved or track.hits <= limits.confirm_hits):
+                track.close_up_scores.append(close_up(frame, track.detection.box))
+            likely = sure and has_moved and track.hits >= limits.confirm_hits and not track.missed
+            margin = sum(score - limits.close_up_score for score in track.close_up_scores)
+            if likely and (not doubted or margin >= limits.close_up_margin):
                 track.life = Life.TRACKED
                 del self._liveness[track]
 
@@ -116,7 +129,7 @@ class Tracker:
             return
         limits, (width, height) = self._limits, frame.size
         boxes = np.array([track.box for track in self.tracks])
-        people = [track.confirmed or track.mean_score >= limits.confirm_score for track in self.tracks]
+        people = [track.confirmed or track.mean_score >= SURE_SCORE for track in self.tracks]
         ious, covered = (shares * people * (1 - np.eye(len(boxes))) for shares in overlap(boxes, boxes))
         behind = boxes[:, 3] < boxes[:, 3:] - limits.behind_heights * (boxes[:, 3:] - boxes[:, 1:2])
         occlusions = (covered * np.where(behind, limits.behind_weight, 1)).max(1)
