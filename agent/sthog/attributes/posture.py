@@ -99,7 +99,7 @@ class PostureModel:
         return rows
 
     def label(self, rows: Floats) -> str:
-        return self.labels[rows[-HELD:, len(ANGLES) :].mean(0).argmax()] if self.labels else label_of(rows)
+        return self.labels[int(rows[-HELD:, len(ANGLES) :].mean(0).argmax())] if self.labels else label_of(rows)
 
     def save(self, path: Path) -> None:
         stored.write(path, "posture", **vars(self) | {"weights": self.weights.astype(np.float16)})

@@ -123,8 +123,8 @@ def place(shots: list[Shot]) -> Placement:
     if mean.max() < 2 * len(shots):  # nothing stands out from the background
         return rough
     from_top, from_bottom = mean[:, 14:-14].max(1), np.sort(mean[::-1, 4:-4], 1)[:, -12:].mean(1)
-    crown = np.clip(_first_above(from_top, 0.25 * from_top[:34].max()) + 1, 3, 21)
-    soles = np.clip(HEIGHT - 1 - _first_above(from_bottom, 0.38 * from_bottom[:28].max()), 63, 81)
+    crown = np.clip(_first_above(from_top, 0.25 * float(from_top[:34].max())) + 1, 3, 21)
+    soles = np.clip(HEIGHT - 1 - _first_above(from_bottom, 0.38 * float(from_bottom[:28].max())), 63, 81)
     columns = mean[int(crown) : int(crown + 0.3 * (soles - crown))].mean(0) ** 2 * np.hanning(WIDTH) + 1e-6
     middle, scale = columns @ (np.arange(WIDTH) + 0.5 - WIDTH / 2) / columns.sum(), height / BOX_HEIGHT
     crowns = smooth(times, top + (crown + y - BOX_TOP) * scale, 0.3)

@@ -87,7 +87,7 @@ class Cue:
 
 def to_bytes(vector: Floats) -> bytes:
     """One scale, then a signed byte for each value."""
-    scale = np.float32(max(np.abs(vector).max(), 1e-9) / 127)
+    scale = np.float32(np.abs(vector).max(initial=1e-9) / 127)
     return struct.pack("<f", scale) + bytes(np.rint(vector / scale).astype(np.int8).data)
 
 

@@ -36,5 +36,5 @@ class Gait(Cue):
         # What stays put is mostly the clothes' own pattern.
         swing = cv2.resize(align.outlines_of(clip.windows, clip.backgrounds()).std(0), (SIDE, SIDE))
         # Line integrals blur, and their slope brings the detail back.
-        slopes = np.gradient(radon(swing), axis=0)
+        slopes = np.gradient(radon(np.asarray(swing, np.float32)), axis=0)
         return Description(unit((self._axes.T @ slopes).ravel()), weight=seconds) if swing.any() else None

@@ -29,4 +29,5 @@ def phase_distances(probe: Floats, galleries: Floats, lengths: Ints, run: int, n
     down, across = distances.strides
     sums = as_strided(distances, (runs, len(galleries), run), (run * down, across, down + across)).sum(2).min(0)
     sums[np.arange(len(galleries)) + run > (starts + lengths).repeat(lengths)] = np.inf  # it would reach the next one
-    return np.where(lengths >= run, np.minimum.reduceat(sums, starts), np.nan)
+    least: Floats = np.where(lengths >= run, np.minimum.reduceat(sums, starts), np.nan)
+    return least

@@ -21,7 +21,8 @@ def _projection() -> tuple[Ints, Floats]:
 def radon(picture: Floats) -> Floats:
     """RHOS x ANGLES line integrals. At angle 0 they are the sums of the columns."""
     used = np.flatnonzero(picture)
-    bins, upper = (table[used] for table in _projection())
+    bins, upper = _projection()
+    bins, upper = bins[used], upper[used]
     values = picture.ravel()[used, None]
     whole = np.bincount(bins.ravel(), np.broadcast_to(values, bins.shape).ravel(), RHOS * ANGLES).reshape(RHOS, ANGLES)
     moved = np.bincount(bins.ravel(), (values * upper).ravel(), RHOS * ANGLES).reshape(RHOS, ANGLES)

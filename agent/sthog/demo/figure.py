@@ -48,7 +48,10 @@ def walking(stride: Stride, time: float, effort: float = 1) -> dict[str, Floats]
         end: Floats = start + length * np.array([0, -np.cos(angle), np.sin(angle)])
         return end
 
-    joints = {"neck": np.array([0, 0.84, stride.lean]), "head": np.array([0, 0.935, 1.6 * stride.lean])}
+    joints: dict[str, Floats] = {
+        "neck": np.array([0, 0.84, stride.lean]),
+        "head": np.array([0, 0.935, 1.6 * stride.lean]),
+    }
     for side, sign in SIDES.items():
         phase = 2 * np.pi * time / stride.period + (sign < 0) * np.pi
         thigh, arm = effort * (stride.reach * np.sin(phase) + 0.08), -effort * stride.arm_swing * np.sin(phase)

@@ -68,10 +68,10 @@ class Room:
             cv2.line(picture, (0, int(row * height)), (width, int(row * height)), seam)
         for left in (np.array([0.08, 0.4, 0.72]) + rng.uniform(0, 0.06, 3)) * width:
             corners = (int(left), height // 9), (int(left + 0.17 * width), int(0.36 * height))
-            cv2.rectangle(picture, *corners, rng.uniform(0.75, 1) * np.array([235, 205, 165]), cv2.FILLED)
+            cv2.rectangle(picture, *corners, (rng.uniform(0.75, 1) * np.array([235, 205, 165])).tolist(), cv2.FILLED)
             cv2.rectangle(picture, *corners, (95, 100, 105), 2)
         grain = cv2.GaussianBlur(rng.normal(0, 14, (height, width)), (0, 0), 1.5)[..., None]
-        return (picture + grain).clip(0, 255).astype(np.uint8)
+        return np.asarray((picture + grain).clip(0, 255), np.uint8)
 
     def draw(self, picture: Pixels, walk: Walk, time: float) -> tuple[float, ...] | None:
         """Returns the walker's box, if they are in the room."""

@@ -46,7 +46,7 @@ class Still:
     def __init__(self, picture: Floats) -> None:
         smooth = cv2.GaussianBlur(picture, (0, 0), EDGE_SIGMA_PX)
         self.layout = cv2.GaussianBlur(picture, (0, 0), SHAPE_SIGMA_PX)
-        self.edges, self.shapes = picture - smooth, smooth - self.layout
+        self.edges, self.shapes = picture - smooth, np.asarray(smooth - self.layout, np.float32)
         height, width = picture.shape
         self.corners = [(x, y) for y in _starts(height) for x in _starts(width)]
 

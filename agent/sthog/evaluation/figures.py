@@ -46,7 +46,7 @@ def rank_figures(scorer: Scorer, probes: Mapping[str, Report], gallery: Mapping[
         "cues": {
             name: {
                 "rank1": percent(r.cmc[0]),
-                "share": percent(gaps[COLUMNS.index(name)], gaps.sum()),
+                "share": percent(gaps[COLUMNS.index(name)], float(gaps.sum())),
                 "cmc": [percent(s) for s in r.cmc],
             }
             for name, r in alone.items()

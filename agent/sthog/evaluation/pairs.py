@@ -45,7 +45,8 @@ def once_each(group: Iterable[Known]) -> list[Observation]:
 
 def labelled_pairs(group: list[Known], scorer: Scorer) -> list[tuple[Comparison, Floats]]:
     """For each sighting: its comparison with others, and which of them are the same person."""
-    rng, pairs = np.random.default_rng(0), []
+    rng = np.random.default_rng(0)
+    pairs: list[tuple[Comparison, Floats]] = []
     visits: dict[str, set[str]] = {}
     for known in group:
         visits.setdefault(known.person, set()).add(known.seen.camera + known.visit)

@@ -58,7 +58,7 @@ class Suggester:
         rival = self._weigh(visit, own) if own and own != person else None
         others = (c for c in self._finder.candidates(_longest(visit), 0)[0] if c.person not in (person, own))
         rivals = [c.log_odds for c in (*others, rival) if c and not c.holders]
-        alone = _probability(theirs.log_odds - np.logaddexp.reduce([0, *rivals]))
+        alone = _probability(theirs.log_odds - float(np.logaddexp.reduce([0, *rivals])))
         together = 0.0
         if rival:
             one = self._finder.evidence_of_one(person, rival.person, 0).log_odds

@@ -62,7 +62,9 @@ def log_loss(evidence: Floats, same: Floats, weights: Floats) -> float:
 
 def balanced(same: Floats) -> Floats:
     """Weights that give the pairs the odds PRIOR_LOG_ODDS, however many of each kind were drawn."""
-    return np.where(same == 1, 0.5 / max(same.sum(), 1), 0.5 * np.exp(-PRIOR_LOG_ODDS) / max((1 - same).sum(), 1))
+    return np.where(
+        same == 1, 0.5 / max(float(same.sum()), 1), 0.5 * np.exp(-PRIOR_LOG_ODDS) / max(float((1 - same).sum()), 1)
+    )
 
 
 def fit_fusion(

@@ -19,9 +19,9 @@ class Ranking(NamedTuple):
     probes: int  # those that have a true match at all
 
 
-def ranking(scores: Floats, same: Floats) -> Ranking:
+def ranking(scores: Floats, same: NDArray[np.bool_] | Floats) -> Ranking:
     """From probes x gallery. A tie counts against the true match, so that equal scores earn nothing."""
-    scores, same = scores[same.any(1)], same[same.any(1)].astype(bool)
+    scores, same = scores[same.any(1)], same[same.any(1)] != 0
     if not len(scores):
         return Ranking(np.zeros(scores.shape[1]), 0, 0)
     hits = np.take_along_axis(same, np.lexsort((same, -scores)), 1)

@@ -11,7 +11,7 @@ RIDGE = 15.0
 
 def block_axes(blocks: Floats, kept: float = KEPT_VARIANCE) -> list[Floats]:
     """For each block of n x blocks x values, the axes (values x k) that hold that share of its variance."""
-    found = []
+    found: list[Floats] = []
     for block in blocks.transpose(1, 0, 2):
         centred = block - block.mean(0)
         variances, axes = np.linalg.eigh((centred.T @ centred).astype(np.float64) / len(block))

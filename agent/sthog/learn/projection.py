@@ -35,7 +35,7 @@ class _Pairs:
                 differences.append(own[i] - own[j])
                 homes.append(len(centres) + i // size)
             centres += [own[start : start + size].mean(0) for start in range(0, min(len(own), 12), size)]
-            owners += [person] * (len(centres) - len(owners))
+            owners += [int(person)] * (len(centres) - len(owners))
         if not differences or len(set(owners)) < 2:
             raise ValueError("learning needs two people, one of them seen twice")
         kept = np.unique(np.linspace(0, len(differences) - 1, MOST_DIFFERENCES).astype(int))
@@ -136,7 +136,7 @@ def learn_projection(features: Floats, people: Ints, group: int | None = 2, *, r
         basis, pairs.differences, pairs.centres = (
             part @ whitening for part in (basis, pairs.differences, pairs.centres)
         )
-    tolerance, last = TOLERANCE * pairs.valid.sum(), np.log(2) * pairs.valid.sum()
+    tolerance, last = TOLERANCE * pairs.valid.sum(), float(np.log(2) * pairs.valid.sum())
     columns: list[Floats] = []
     while len(columns) < MOST_COLUMNS:
         # The penalty keeps pace with the pairs that are still unsolved.

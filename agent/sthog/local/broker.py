@@ -11,7 +11,7 @@ from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import Any
 
-from amqtt.broker import Broker as Amqtt
+import amqtt.broker
 from amqtt.plugins.base import BaseAuthPlugin
 
 from sthog.wire.broker import Broker
@@ -26,6 +26,32 @@ class OnePassword(BaseAuthPlugin):  # type: ignore[misc]
 
     async def authenticate(self, *, session: Any) -> bool:
         return secrets.compare_digest((session.password or "").encode(), self.config.password.encode())
+
+
+class Amqtt(amqtt.broker.Broker):  # type: ignore[misc]
+    """amqtt leaves open a connection that ends before CONNECT, and from Python 3.12 its shutdown waits for them all."""
+
+    def __init__(self, config: dict[str, Any]) -> None:
+        super().__init__(config)
+        self._writers: set[asyncio.StreamWriter] = set()
+        self._is_closing = False
+
+    async def stream_connected(
+        self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, listener_name: str
+    ) -> None:
+        self._writers.add(writer)
+        try:
+            if not self._is_closing:
+                await super().stream_connected(reader, writer, listener_name)
+        finally:
+            self._writers.remove(writer)
+            writer.close()
+
+    async def shutdown(self) -> None:
+        self._is_closing = True
+        for writer in self._writers:
+            writer.transport.abort()
+        await super().shutdown()
 
 
 def free_port() -> int:

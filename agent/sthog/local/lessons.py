@@ -115,7 +115,7 @@ def train_posture_labels(lessons: Sequence[Lesson], detector: Detector) -> tuple
         windows += seen
         labels += [label] * len(seen)
     counts, given = _counted(lessons, labels), PostureModel.load(builtin("posture.npz"))
-    weights, biases = _fit_posture(windows, np.array(labels)[:, None] == sorted(counts))
+    weights, biases = _fit_posture(windows, np.equal.outer(labels, sorted(counts)).astype(float))
     return PostureModel(sorted(counts), np.hstack([given.weights, weights]), np.hstack([given.biases, biases])), counts
 
 
