@@ -21,6 +21,7 @@ from tools.footage import data
 from tools.material import VARIANTS, Scene, record_scene, recorded, scratch_matcher
 
 SCENES, SUGGESTED, RUNS = ("terrace-apart", "pets-halves"), 5, 4
+LISTED, THEIRS = 0.95, 0.9  # the aims
 
 
 def labelled_visits(scene: Scene) -> Iterator[tuple[int, str, float, float]]:
@@ -58,7 +59,7 @@ def count(scene: Scene, matcher: Matcher) -> collections.Counter:
         if seconds_of(track := max(sightings, key=lambda track: seconds_of(track, stay)), stay) <= 0:
             continue
         found, others = finder.visit(track), [other for other in labelled if other[0] == stay[0] and other != stay]
-        counts.update(
+        own = dict(
             others=len(others),
             tracked=sum(any(seconds_of(track, other) > 0 for track in sightings) for other in others),
             in_journey=sum(shows(found.journey, other) for other in others),
@@ -66,8 +67,7 @@ def count(scene: Scene, matcher: Matcher) -> collections.Counter:
             journey=len(found.journey),
             theirs=sum(whose(visit) == stay[0] for visit in found.journey),
         )
-        counts.update({("others", stay[0]): len(others)})
-        counts.update({("listed", stay[0]): sum(shows(found.journey + found.suggestions, other) for other in others)})
+        counts.update(own | {(what, stay[0]): number for what, number in own.items()})
         for visit in found.suggestions:
             likely = "likely" if visit.probability >= 0.5 else "unlikely"
             counts.update({likely: 1, f"{likely} right": whose(visit) == stay[0]})
@@ -84,6 +84,13 @@ def figures(scenes: list[Scene]) -> dict[str, float | None]:
     people = [key[1] for key, total in counts.items() if key[0] == "others" and total]
     return {
         "worst_person_listed": min(percent(counts["listed", who], counts["others", who]) for who in people),
+        "worst_person_theirs": min(percent(counts["theirs", who], counts["journey", who]) for who in people),
+        "people_on_target": sum(
+            counts["listed", who] >= LISTED * counts["others", who]
+            and counts["theirs", who] >= THEIRS * counts["journey", who]
+            for who in people
+        ),
+        "people": len(people),
         "listed": percent(counts["listed"], counts["others"]),
         "in_journey": percent(counts["in_journey"], counts["others"]),
         "tracked": percent(counts["tracked"], counts["others"]),

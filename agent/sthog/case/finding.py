@@ -3,16 +3,18 @@
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from operator import attrgetter
 
 from sthog.errors import UserError
 from sthog.identity.candidates import are_two, kept_apart
 from sthog.identity.sighting import Sighting
-from sthog.identity.suggestions import Chance, Suggester
+from sthog.identity.suggestions import NO_CHANCE, Chance, Suggester
 from sthog.matcher.core import Matcher
 from sthog.store.merges import final_owner
 from sthog.store.visits import Track, cameras_in, group, stored_track, tracks_near, tracks_of_person, tracks_of_visit
 from sthog.wire.packet import Report
 
+by_probability = attrgetter("probability")
 SUGGESTIONS = 10
 IN_VIEW_S = 1.5  # how far a time that is read off a player may be out
 NEAREST_S = 3600  # how far to look for something to say when nobody is in view
@@ -50,17 +52,21 @@ class Finder:
         self._database, self._gallery, self._most = matcher.store.database, matcher.gallery, suggestions
         self._suggester = Suggester(matcher.gallery, matcher.identifier.topology)
 
-    def person(self, number: int) -> Findings:
-        """A number that was merged into another leads there."""
+    def person(self, number: int, start: Sighting | None = None) -> Findings:
+        """A number that was merged into another leads there. `start` is the sighting that the user pointed at."""
         owner = final_owner(self._database, number)
         if isinstance(owner, str):
             return self.visit(owner)
         if not (journey := self.journey(owner)):
             raise UserError(f"the store holds nothing of person {number}")
         views = self._gallery.people.get(owner, [])
-        others = self._visits_of(self._suggester.shortlist(views))
+        instead = self._suggester.other_numbers(start) if start and not start.decision.is_operators else {}
+        theirs = (view for other in instead if start for view in self._gallery.around(other, start))
+        others = self._visits_of([*self._suggester.shortlist(views), *theirs])
         chances = {
-            tracks: self._suggester.chance(visit, owner)
+            tracks: max(
+                self._suggester.chance(visit, owner), instead.get(visit[0].person or 0, NO_CHANCE), key=by_probability
+            )
             for tracks, visit in others.items()
             if visit[0].person != owner and not kept_apart(visit, views)
         }
@@ -75,11 +81,14 @@ class Finder:
 
     def visit(self, track: str) -> Findings:
         """Whoever made the visit that holds this track, though they have no number."""
-        visit = self.visit_of(track)
+        visit, sighting = self.visit_of(track), self._gallery.sightings.get(track)
         if visit.person:
-            return self.person(visit.person)
-        sighting = self._gallery.sightings.get(track)
-        return Findings(None, [visit], self._likeliest(self._resembling(sighting)) if sighting else [])
+            return self.person(visit.person, sighting)
+        if not sighting:
+            return Findings(None, [visit], [])
+        by_looks, placed = self._resembling(sighting), self._suggester.other_numbers(sighting)
+        people = {tracks: self._gallery.sightings[tracks[-1]].person or 0 for tracks in by_looks}
+        return Findings(None, [visit], self._likeliest({t: placed.get(people[t], by_looks[t]) for t in by_looks}))
 
     def visit_of(self, track: str) -> Visit:
         tracks = (stored_track(self._database, each) for each in tracks_of_visit(self._database, track))

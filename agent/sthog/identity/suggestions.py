@@ -15,6 +15,7 @@ from sthog.identity.topology import Topology
 AT_ONCE_LOG_ODDS = 6.0  # against, if the person is elsewhere in the picture: that track may be the wrong one
 MOST_LOG_ODDS = 30.0
 PROBES, SHORTLIST = 16, 200  # sightings: the person's clearest, and the others that are weighed in full
+OTHER_NUMBERS = 10
 
 
 class Chance(NamedTuple):
@@ -22,6 +23,9 @@ class Chance(NamedTuple):
 
     probability: float
     cues: dict[str, float]
+
+
+NO_CHANCE = Chance(0, {})
 
 
 class Suggester:
@@ -50,10 +54,16 @@ class Suggester:
         chances = dict(zip(groups, map(Chance, (odds / (1 + odds.sum())).tolist(), map(by_cue, shares)), strict=True))
         return [chances[owner] for owner in owners]
 
+    def other_numbers(self, sighting: Sighting) -> dict[int, Chance]:
+        """Whom else it may show, should its own number be wrong."""
+        people = dict.fromkeys(view.person for view in self.shortlist([sighting]))
+        others = [person for person in people if person and person != sighting.person][:OTHER_NUMBERS]
+        return {person: self.chance([sighting], person) for person in others}
+
     def chance(self, visit: Sequence[Sighting], person: int) -> Chance:
         """The visit may have been given to the wrong number, or its whole number may be this person too."""
         if not (theirs := self._weigh(visit, person)):
-            return Chance(0, {})
+            return NO_CHANCE
         own = visit[0].person
         rival = self._weigh(visit, own) if own and own != person else None
         others = (c for c in self._finder.candidates(_longest(visit), 0)[0] if c.person not in (person, own))
