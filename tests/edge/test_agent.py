@@ -20,15 +20,14 @@ def grey(picture):
     return cv2.cvtColor(cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY), cv2.COLOR_GRAY2BGR)
 
 
-def test_a_walker_gives_a_first_report_within_3_s_and_a_final_one_in_12_kb():
+def test_a_walker_gives_a_first_report_within_3_s_and_both_take_under_7_kb():
     truth = []
     (first_at, first), *_, (_, last) = reports(frames(Room().film([Walk(4, 0.5, depth=0.2)], 8, truth=truth)))
     assert first_at - truth[0][0] / 10 <= 3
     assert (first.final, last.final, first.track) == (False, True, last.track)
     assert set(last.cues) == {"sthog", "appearance", "gait", "colour"}
     assert (
-        sum(len(packet.seal(1, 1, 0, packet.encode_body(packet.Sighted("door", 9, r)))) for r in (first, last))
-        <= 12_000
+        sum(len(packet.seal(1, 1, 0, packet.encode_body(packet.Sighted("door", 9, r)))) for r in (first, last)) <= 7000
     )
 
 

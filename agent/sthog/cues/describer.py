@@ -31,12 +31,13 @@ class Describer:
     def describe(self, clip: Clip, skip: Container[str] = ()) -> Descriptions:
         return {name: made for name, cue in self.cues.items() if name not in skip and (made := cue.describe(clip))}
 
-    def encode(self, clips: Sequence[Descriptions]) -> dict[str, CueData]:
-        """Each cue's vector averaged over the clips, with the detail of the longest."""
+    def encode(self, clips: Sequence[Descriptions], detail_rows: int | None = None) -> dict[str, CueData]:
+        """Each cue's vector averaged over the clips, with the detail of the longest, or its first rows."""
         encoded = {}
         for name, cue in self.cues.items():
             if parts := [clip[name] for clip in clips if name in clip]:
                 vector = sum(part.vector * part.weight for part in parts) / sum(part.weight for part in parts)
                 detail = max(reversed(parts), key=lambda part: part.weight).detail
+                detail = None if detail is None else detail[:detail_rows]
                 encoded[name] = CueData(self.fingerprints[name], cue.encode(Description(np.asarray(vector), detail)))
         return encoded

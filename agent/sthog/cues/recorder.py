@@ -21,6 +21,8 @@ SHORTEST_RUN_S = 0.65
 LONGEST_STEP_S = 0.4  # between the frames of a run
 ENOUGH_RUN_S = {True: 2.5, False: 6.0}  # by whether there is colour
 ENOUGH_EARLY_RUN_S = 2.0  # for a report while the track lasts
+# In colour the STHOG sequence says little, and is most of a packet: one step goes early, and three at the end.
+COLOUR_DESCRIPTORS = {False: 4, True: 12}
 REFRESH_S = 30  # between runs, once there are enough
 MEMORY_S = 120  # a person who stays is described by what was seen this recently
 MOST_CLIPS = 12
@@ -159,7 +161,7 @@ class Recorder:
             clear_s=self._clear_s,
             colour=self._colour,
             heading=(across, towards, away),
-            cues=self._describer.encode(clips),
+            cues=self._describer.encode(clips, COLOUR_DESCRIPTORS[final] if self._colour else None),
             activity=self.watcher.activity if self.watcher else None,
             posture=self.watcher.posture if self.watcher else None,
         )

@@ -15,6 +15,7 @@ from sthog.zones.lookout import Lookout, Seen
 from sthog.zones.steps import Step
 
 REPORT_STEPS_S = (2, 3, 5, 8, 10, 15)  # from the start to the first report, and so on; the last repeats
+LEAVING_S = 0.9  # how long a later report waits for someone who seems to be leaving, whose last would repeat it
 COLOUR_CHECK_S = 0.5
 LEAST_LIKENESS = 0.4  # the cosine between a crop and its own track
 LEAST_DOUBTED_LIKENESS = 0.56  # the same after a crossing
@@ -45,7 +46,7 @@ class Agent:
         for track in self.tracks:
             self._recorder_of(track).observe(frame, self.pipeline.background.y, colour=self._colour)
         for track, recorder in list(self._recorders.items()) if self._updates else ():
-            if track.confirmed and frame.time >= _due(recorder) and (recorder.reports or not track.missed):
+            if track.confirmed and _is_report_due(recorder, frame.time):
                 if not recorder.reports:
                     reports += self._close(self._lost_before(track))
                 if track in self._recorders:
@@ -113,6 +114,13 @@ def seen_in(frame: Frame, tracks: list[Track]) -> list[Seen]:
         for t in tracks
         if t.last_seen == t.time
     ]
+
+
+def _is_report_due(recorder: Recorder, time: float) -> bool:
+    track = recorder.track
+    if not recorder.reports:
+        return time >= _due(recorder) and not track.missed
+    return time >= _due(recorder) + LEAVING_S * (track.missed or track.at_edge)
 
 
 def _due(recorder: Recorder) -> float:

@@ -28,7 +28,7 @@ class Patience(NamedTuple):
     new: float
 
 
-LAST_WORD = Patience(15, 0, 0.5)  # also at a track's end: the likelier of the two
+LAST_WORD = Patience(15, 0, 0)  # also at a track's end: the likelier of the two
 
 
 @dataclass(frozen=True)
@@ -120,7 +120,7 @@ class Resolver:
             new_needs = needs.new_among_models_probability
         if flaw or among_models:
             match_needs = max(match_needs, needs.flawed_match_probability)
-        if new >= new_needs and not flaw:
+        if new >= max(new_needs, best) and not flaw:
             self._ledger.new_person(track, new)
         elif ranked and best >= match_needs:
             self._ledger.match(track, ranked[0].person, _evidence(track, ranked[0], best))

@@ -104,7 +104,9 @@ class Sqlite(Database):
         if not new and not path.stat().st_size:  # SQLite would take it for a new one, and delete its log
             raise StoreError(f"the store {path} is empty: restore it, or delete it to number people from 1 again")
         with self._named_errors():
-            self._connection = sqlite3.connect(path, timeout=BUSY_MS / 1000, isolation_level=None, check_same_thread=False)
+            self._connection = sqlite3.connect(
+                path, timeout=BUSY_MS / 1000, isolation_level=None, check_same_thread=False
+            )
         if not new and not self.tables() >= OWN_TABLES:
             self.close()
             raise StoreError(f"{path} is not a store of sthog's")
