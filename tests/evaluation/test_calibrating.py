@@ -1,4 +1,5 @@
 import contextlib
+import shutil
 import time
 from dataclasses import replace
 
@@ -99,7 +100,9 @@ def test_real_sightings_improve_a_model_that_was_not_fitted_on_them(data):
 
 @pytest.mark.slow
 def test_a_model_that_does_not_gain_is_not_written(data, tmp_path):
-    done = call("calibrate", data / "rank/ward", "--out", tmp_path / "site.npz")  # the built-in one has seen them all
+    for camera in ("a", "b"):  # two copies of one camera leave nothing to learn
+        shutil.copytree(data / "rank/ward/cam1", tmp_path / "set" / camera)
+    done = call("calibrate", tmp_path / "set", "--out", tmp_path / "site.npz")
     assert "before" in done.stdout
     assert "nothing was changed" in done.stderr
     assert (done.returncode, (tmp_path / "site.npz").exists()) == (1, False)

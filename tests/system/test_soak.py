@@ -87,25 +87,21 @@ def test_the_measure_sees_one_object_kept_for_each_track_and_work_that_grows(fau
 
 @pytest.mark.parametrize("tracks", SIZES)
 def test_short_tracks_leave_the_agent_flat(tracks):
-    """Twenty squares at a time cross a small picture; a stand-in detector knows where they are."""
-    boxes = np.empty((0, 5))
+    """Twenty squares at a time cross a small picture; their boxes are given."""
 
     def steps():
-        nonlocal boxes
-        agent, half = Agent(lambda *_: boxes, Describer(["colour"])), np.full((100, 200), 128, np.uint8)
-        for number in itertools.count():
-            step, y = number % 10, np.full((200, 400), 60, np.uint8)
+        agent, half = Agent(None, Describer(["colour"])), np.full((100, 200), 128, np.uint8)
+        floor = np.random.default_rng(0).integers(0, 120, (25, 50), np.uint8).repeat(8, 0).repeat(8, 1)
+        for turn, step in itertools.product(range(tracks // 10), range(13)):  # it ends even if few are confirmed
+            y = floor.copy()
             corners = [(8 + 78 * column + 4 * step, 4 + 48 * row) for column in range(5) for row in range(4)] * (
-                step < 6
+                step < 10
             )
             boxes = np.array([(left, top, left + 16, top + 40, 0.9) for left, top in corners]).reshape(-1, 5)
             for left, top in corners:
                 y[top : top + 40, left : left + 16] = 200
-            yield from (
-                report
-                for report in agent.feed(Frame(number * 0.13 + number // 10 * 1.8, number, y, half, half))
-                if report.final
-            )
+            frame = Frame(8 * turn + 0.13 * step + 2 * max(step - 9, 0), 13 * turn + step, y, half, half)
+            yield from (report for report in agent.feed(frame, boxes) if report.final)
 
     grown = growth(steps(), tracks)
     assert grown.is_flat, grown

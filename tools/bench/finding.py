@@ -59,14 +59,14 @@ def count(scene: Scene, matcher: Matcher) -> collections.Counter:
         if seconds_of(track := max(sightings, key=lambda track: seconds_of(track, stay)), stay) <= 0:
             continue
         found, others = finder.visit(track), [other for other in labelled if other[0] == stay[0] and other != stay]
-        own = dict(
-            others=len(others),
-            tracked=sum(any(seconds_of(track, other) > 0 for track in sightings) for other in others),
-            in_journey=sum(shows(found.journey, other) for other in others),
-            listed=sum(shows(found.journey + found.suggestions, other) for other in others),
-            journey=len(found.journey),
-            theirs=sum(whose(visit) == stay[0] for visit in found.journey),
-        )
+        own = {
+            "others": len(others),
+            "tracked": sum(any(seconds_of(track, other) > 0 for track in sightings) for other in others),
+            "in_journey": sum(shows(found.journey, other) for other in others),
+            "listed": sum(shows(found.journey + found.suggestions, other) for other in others),
+            "journey": len(found.journey),
+            "theirs": sum(whose(visit) == stay[0] for visit in found.journey),
+        }
         counts.update(own | {(what, stay[0]): number for what, number in own.items()})
         for visit in found.suggestions:
             likely = "likely" if visit.probability >= 0.5 else "unlikely"

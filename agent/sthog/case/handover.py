@@ -11,7 +11,6 @@ from pathlib import Path
 from zoneinfo import ZoneInfo
 
 import jinja2
-from tqdm import tqdm
 
 from sthog import __version__
 from sthog.case.finding import Findings, Visit
@@ -19,6 +18,7 @@ from sthog.case.footage import Footage
 from sthog.case.wording import SUREST, link_of, percent
 from sthog.errors import UserError
 from sthog.local.parts import parts_in
+from sthog.progress import Progress
 from sthog.store.site import Store
 from sthog.video.recording import pictures_in
 from sthog.web.spreadsheet import as_csv
@@ -69,7 +69,7 @@ def hand_over(store: Store, found: Findings, folder: Path, zone: ZoneInfo, *, bl
         draft = Path(name)
         (draft / CLIPS).mkdir()
         exhibits = [Exhibit(number, visit) for number, visit in enumerate(found.journey, 1)]
-        for exhibit in tqdm(exhibits, "clips", leave=False, disable=None):
+        for exhibit in Progress(exhibits, "clips"):
             footage = Footage(store.database, parts, exhibit.visit, blur=blur)
             _film(exhibit, footage, draft, digest)
         with (draft / TABLE).open("w", encoding="utf-8", newline="") as table:

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 import click
-from tqdm import trange
 
 from sthog.cli.camera_options import model_options, models_from
 from sthog.cli.settings import FOLDER, OUTPUT, check_all, setting
@@ -16,6 +15,7 @@ from sthog.evaluation.pairs import known_entries
 from sthog.learn.calibration import Calibration
 from sthog.local.entries import describe_folder, entries_in
 from sthog.matcher.core import installed_calibration
+from sthog.progress import Progress
 from sthog.store.collect import begin_collecting, end_collecting
 from sthog.store.opening import open_store
 from sthog.store.site import Store
@@ -28,7 +28,7 @@ def _collecting(store: Store, hours: float) -> Iterator[None]:
         f"For {hours:g} hours no description is erased, and the matcher's health says so. Ctrl-C ends it.", err=True
     )
     try:
-        for _ in trange(round(hours * 3600), desc="collecting", unit="s", leave=False, disable=None):
+        for _ in Progress(range(round(hours * 3600)), desc="collecting", unit="s"):
             time.sleep(1)
         yield
     finally:

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import click
-from tqdm import tqdm
 
 from sthog.cli.run import carry_out, plan_from, site_options
 from sthog.cli.settings import OUTPUT
@@ -14,6 +13,7 @@ from sthog.demo.stage import CAST, DEMO, DEMO_SHAPES, render_site
 from sthog.errors import UserError
 from sthog.local.outputs import is_replaceable, note_written
 from sthog.local.tracks import final_people
+from sthog.progress import Progress
 from sthog.video.address import Address
 
 
@@ -24,7 +24,7 @@ def _draw_site(folder: Path, scratch: Path) -> dict[str, Path]:
         if not is_replaceable(path, "demo"):
             raise UserError(f"{path} was not written by `sthog demo`, or has changed: give --footage another folder")
     folder.mkdir(parents=True, exist_ok=True)
-    for camera in tqdm(DEMO, "drawing the site", leave=False, disable=None):
+    for camera in Progress(DEMO, "drawing the site"):
         render_site(scratch, camera)
         for path in files[camera]:
             shutil.move(scratch / path.name, path)

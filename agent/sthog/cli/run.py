@@ -9,7 +9,6 @@ from zoneinfo import ZoneInfo
 
 import click
 import msgspec
-from tqdm import tqdm
 
 from sthog.cli.broker_options import NAME
 from sthog.cli.camera_options import (
@@ -29,6 +28,7 @@ from sthog.local.outputs import check_not_source, is_replaceable, may_be_labels,
 from sthog.local.site import START, Plan, Run
 from sthog.local.tracks import final_numbers, final_people, write_mot
 from sthog.localtime import parse_instant, site_timezone
+from sthog.progress import Progress
 from sthog.service import stop_on_signals
 from sthog.store.opening import zone_of_case
 from sthog.video.address import Address
@@ -82,7 +82,7 @@ def plan_from(options: dict[str, Any]) -> Plan:
 
 
 def _note(line: str) -> None:
-    with tqdm.external_write_mode():
+    with Progress.external_write_mode():
         click.echo(line, err=True)
 
 
@@ -133,7 +133,7 @@ def carry_out(plan: Plan, as_json: bool, tracks: Path | None, render: Path | Non
                 camera.name: stack.enter_context(contextlib.closing(camera.reel)) for camera in cameras if camera.reel
             }
             for event in run:
-                with tqdm.external_write_mode():
+                with Progress.external_write_mode():
                     click.echo(msgspec.json.encode(event) if as_json else sentence(event, run.zone))
                 if tracks or render:
                     events.append(event)

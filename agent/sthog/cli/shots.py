@@ -4,19 +4,19 @@ from pathlib import Path
 
 import click
 import cv2
-from tqdm import tqdm
 
 from sthog.cli.settings import check_all, duration, refuse_agents_view
 from sthog.cli.train import NEW_FILE, fps_option, writable
 from sthog.errors import UserError
 from sthog.local import shots
+from sthog.progress import Progress
 from sthog.video.frame import Frame
 from sthog.video.recording import Recording
 from sthog.video.view import View
 
 
 def _watched(recording: Recording) -> Iterator[Frame]:
-    with tqdm(desc="watching", total=round(recording.seconds), unit="s", leave=False, disable=None) as bar:
+    with Progress(desc="watching", total=round(recording.seconds), unit="s") as bar:
         for frame in recording:
             bar.update(int(frame.time) - bar.n)
             yield frame

@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from tqdm import tqdm
 
 from sthog.arrays import Floats, unit
 from sthog.errors import UserError
@@ -18,6 +17,7 @@ from sthog.learn.fusion import Comparison, Fusion, balanced, fit_fusion, log_los
 from sthog.learn.measures import ranking
 from sthog.learn.projection import learn_projection
 from sthog.matcher.records import decode_record
+from sthog.progress import Progress
 from sthog.store.damage import readable
 from sthog.store.site import Store
 
@@ -116,7 +116,7 @@ def calibrate(group: list[Known], current: Calibration) -> Outcome:
         bar.update()
         return labelled_pairs(part, scorer)
 
-    with tqdm(desc="learning", total=4, leave=False, disable=None) as bar:
+    with Progress(desc="learning", total=4) as bar:
         before = _result(pairs_of(test, current.metric), current.fusion)
         # A metric looks perfect on its own people, so its weight is fitted on each half under the other's metric.
         metrics = _metric(second, scorer), _metric(first, scorer)

@@ -5,13 +5,13 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from tqdm import tqdm
 
 from sthog.arrays import Pixels
 from sthog.cues.base import WINDOW, WINDOW_ASPECT, Clip
 from sthog.cues.describer import Describer
 from sthog.edge.agent import Agent
 from sthog.errors import UserError
+from sthog.progress import Progress
 from sthog.tracking.detector import Detector
 from sthog.video.frame import Frame, cut, resize
 from sthog.video.recording import PICTURE_SUFFIXES, Recording, pictures_in, read_picture
@@ -38,7 +38,7 @@ def entries_in(folder: Path) -> list[Path]:
 def describe_folder(folder: Path, detector: Detector, describer: Describer) -> dict[str, Report]:
     """Each entry's report, as the matcher would read it from a packet."""
     reports = {}
-    for entry in tqdm(entries_in(folder), folder.name, unit="entry", leave=False, disable=None):
+    for entry in Progress(entries_in(folder), folder.name, unit="entry"):
         crops = entry.is_dir() or entry.suffix.lower() in PICTURE_SUFFIXES
         report = _from_crops(entry, describer) if crops else _from_video(entry, detector, describer)
         body = packet.encode_body(packet.Sighted("", report.path[-1].time, report))

@@ -7,10 +7,9 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
-from tqdm import tqdm
-
 from sthog.errors import UserError
 from sthog.local.parts import Given, Part
+from sthog.progress import Progress
 from sthog.video.names import time_in_name, time_in_path
 from sthog.video.pieces import files_in, piece_of, read_pieces
 from sthog.video.recording import PICTURE_SUFFIXES, Recording
@@ -35,7 +34,7 @@ def look_at(
     own_start, common_start = starts
     files = files_in(path, report) if path.is_dir() else []
     if files and not _holds_frames(path, files):
-        with tqdm(files, path.name, unit="file", leave=False, disable=None if progress_bar else True) as counted:
+        with Progress(files, path.name, unit="file", disable=None if progress_bar else True) as counted:
             pieces = read_pieces(counted, zone, fps, report, own_start)
         if pieces:
             return Given(pieces, False, own_start, view, fps, zone.key, Path(os.path.abspath(path)))

@@ -12,10 +12,10 @@ from typing import BinaryIO
 import av
 import cv2
 import numpy as np
-from tqdm import tqdm
 
 from sthog.arrays import Floats, Pixels
 from sthog.errors import UserError
+from sthog.progress import Progress
 from sthog.video.frame import Frame
 from sthog.wire.shapes import Shapes
 from sthog.zones.drawing import draw_shapes
@@ -164,4 +164,4 @@ def side_by_side(path: Path, reels: Mapping[str, Reel], rows: Mapping[str, Float
                 caption(sheet, camera, (left, top))
             yield sheet
 
-    write_clip(path, tqdm(sheets(), "rendering", len(times), leave=False, disable=None), fps, quality=24)
+    write_clip(path, Progress(sheets(), "rendering", len(times)), fps, quality=24)

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from tqdm import tqdm
 
 from sthog.arrays import Floats, Pixels
 from sthog.attributes.activity import ActivityModel
@@ -22,6 +21,7 @@ from sthog.learn import activity, posture
 from sthog.local.entries import entries_in
 from sthog.local.labels import person_of
 from sthog.models import builtin
+from sthog.progress import Progress
 from sthog.tracking.detector import Detector
 from sthog.tracking.track import Track
 from sthog.video.frame import Frame
@@ -81,7 +81,7 @@ def _people(clip: Recording, detector: Detector) -> list[_Keeper]:
 
 
 def _progress(lessons: Sequence[Lesson]) -> Iterator[Lesson]:
-    yield from tqdm(lessons, "watching", unit="clip", leave=False, disable=None)
+    yield from Progress(lessons, "watching", unit="clip")
 
 
 def _counted(lessons: Sequence[Lesson], labels: Sequence[str]) -> dict[str, int]:
@@ -165,7 +165,7 @@ def train_posture_angles(
     """The angles are those of the person who is longest in the clip."""
     given = [(Recording(clip, View(), fps), read_angles(table)) for clip, table in tables.items()]
     windows, targets = [], []
-    for clip, angles in tqdm(given, "watching", unit="clip", leave=False, disable=None):
+    for clip, angles in Progress(given, "watching", unit="clip"):
         person = max((person.windows for person in _people(clip, detector)), key=len, default={})
         numbers = sorted(person.keys() & angles.keys())
         windows += [person[number] for number in numbers]

@@ -14,8 +14,6 @@ from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from tqdm import tqdm
-
 from sthog.arrays import keep_large_blocks
 from sthog.edge.agent import Agent
 from sthog.errors import UserError
@@ -31,6 +29,7 @@ from sthog.localtime import site_timezone
 from sthog.matcher.core import Matcher, Settings
 from sthog.matcher.daemon import MatcherService
 from sthog.matcher.intake import Files
+from sthog.progress import Progress
 from sthog.store.coverage import Span, add_spans
 from sthog.store.opening import open_store
 from sthog.store.site import Store
@@ -224,7 +223,7 @@ def _progress(plan: Plan, cameras: list[Camera]) -> Iterator[Callable[[], object
         yield lambda: None
         return
     total = round(sum(camera.seconds for camera in cameras))
-    with tqdm(desc="video", total=total, unit="s", leave=False, disable=None) as bar:
+    with Progress(desc="video", total=total, unit="s") as bar:
         yield lambda: bar.update(min(round(sum(camera.done_s for camera in cameras)), total) - bar.n)
 
 

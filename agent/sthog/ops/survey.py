@@ -9,12 +9,12 @@ from typing import Literal, NamedTuple
 
 import cv2
 import numpy as np
-from tqdm import tqdm
 
 from sthog.arrays import Box, Pixels
 from sthog.edge.agent import Agent
 from sthog.edge.health import LEAST_FPS
 from sthog.errors import UserError
+from sthog.progress import Progress
 from sthog.tracking.track import Life
 from sthog.video.address import Address
 from sthog.video.frame import Frame
@@ -65,7 +65,7 @@ def _frames(address: Address, view: View, capture: Capture) -> Iterator[Frame]:
 
 def survey(camera: tuple[Address, View, Capture], agent: Agent, seconds: float) -> Survey:
     found, first, began, most = Survey(), None, time.process_time(), -1.0
-    with tqdm(desc="watching", total=round(seconds), unit="s", leave=False, disable=None) as bar:
+    with Progress(desc="watching", total=round(seconds), unit="s") as bar:
         for frame in _frames(*camera):
             first = frame.time if first is None else first
             found.frames, found.seconds = found.frames + 1, frame.time - first
