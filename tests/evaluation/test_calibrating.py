@@ -1,5 +1,4 @@
 import contextlib
-import shutil
 import time
 from dataclasses import replace
 
@@ -22,7 +21,7 @@ from sthog.store.collect import SPARE_S, begin_collecting, collecting
 from sthog.store.opening import open_database
 from sthog.store.site import Store
 from sthog.wire.packet import CueData
-from tests.support.commands import call
+from tests.support.commands import call, invoke
 from tools import crowd
 from tools.material import events_of, record_sets
 
@@ -98,14 +97,12 @@ def test_real_sightings_improve_a_model_that_was_not_fitted_on_them(data):
         assert outcome.after.mean_ap >= outcome.before.mean_ap + 2
 
 
-@pytest.mark.slow
-def test_a_model_that_does_not_gain_is_not_written(data, tmp_path):
-    for camera in ("a", "b"):  # two copies of one camera leave nothing to learn
-        shutil.copytree(data / "rank/ward/cam1", tmp_path / "set" / camera)
-    done = call("calibrate", tmp_path / "set", "--out", tmp_path / "site.npz")
-    assert "before" in done.stdout
-    assert "nothing was changed" in done.stderr
-    assert (done.returncode, (tmp_path / "site.npz").exists()) == (1, False)
+def test_a_model_that_does_not_gain_is_not_written(matcher, tmp_path, monkeypatch):
+    worse = Outcome(Calibration.load(), Result(90, 90, 0.2), Result(89, 95, 0.1), 6, 3)
+    monkeypatch.setattr("sthog.cli.calibrate.calibrate", lambda *_: worse)
+    done = invoke("calibrate", "--store", tmp_path / "site.db", "--out", tmp_path / "a.npz")
+    assert (done.exit_code, "nothing was changed" in done.stderr) == (1, True)
+    assert not (tmp_path / "a.npz").exists()
 
 
 def test_collecting_ends_with_the_command_or_lapses_without_it(matcher, tmp_path):
