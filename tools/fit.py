@@ -29,6 +29,8 @@ CHOICES = {DEFAULT: 0.8, SCORES: 0.05, ("appearance",): 0.05, ("sthog",): 0.05, 
 # In grey one dark coat is like another. Left free, the fit lets that outvote the walk of someone who has changed.
 STEEPEST = np.full((2, len(COLUMNS), 2), 99.0)
 STEEPEST[1, COLUMNS.index("appearance")] = 2, 8
+# In colour, what the other cues seem to add differs from site to site, and does not carry over.
+STEEPEST[0, [column != "appearance" for column in COLUMNS]] = 4, 1
 Pairs = tuple[Comparison, np.ndarray]  # and which of them are one person
 
 
