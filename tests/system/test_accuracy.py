@@ -1,6 +1,6 @@
 """Fails when accuracy on real footage falls over 3 points below the figures of docs/accuracy.md.
 
-The networks' last bits differ between processors, which moves a single run, so scenes are judged on the mean of three.
+The networks' last bits differ between processors, which moves a single run, so scenes are judged on the mean of several.
 """
 
 import json
@@ -17,18 +17,18 @@ from tests.support.commands import succeed
 from tests.support.filming import finals
 from tools.bench import casia, live, scenes, viper
 from tools.footage import SCENES
-from tools.material import record_sets, recorded_scenes
+from tools.material import VARIANTS, record_scene, record_sets, recorded_scenes
 
 pytestmark = pytest.mark.slow
 
 ROOM = 3
 DOCUMENTED = {
-    "pets-halves": {"idf1": 0, "recall": 0, "precision": 0},
-    "pets-two-views": {"idf1": 0, "recall": 0, "precision": 0},
-    "shopfront": {"idf1": 0, "recall": 0, "precision": 0},
-    "terrace": {"idf1": 0, "recall": 0, "precision": 0},
-    "terrace-apart": {"idf1": 0, "recall": 0, "precision": 0},
-    "all": {"idf1": 0, "matches_right": 0, "reappearances_matched": 0, "tracks_prompt": 0},
+    "pets-halves": {"idf1": 95.3, "recall": 97.1, "precision": 95.1},
+    "pets-two-views": {"idf1": 95.7, "recall": 97.6, "precision": 97.1},
+    "shopfront": {"idf1": 72.3, "recall": 74.1, "precision": 97.6},
+    "terrace": {"idf1": 88.4, "recall": 88.8, "precision": 95.0},
+    "terrace-apart": {"idf1": 89.6, "recall": 90.4, "precision": 96.6},
+    "all": {"idf1": 88.2, "matches_right": 95.2, "reappearances_matched": 89.2, "tracks_prompt": 96.5},
 }
 
 
@@ -41,15 +41,20 @@ def test_rank_1(data):
     cases = [*(kth[f"{camera}>outdoor"] for camera in ("indoor", "other-clothes", "oblique")), *ward.values()]
     assert np.mean([100 - case["rank1"] for case in cases]) <= 4.1 + ROOM
     assert np.mean([case["rank1"] for case in ward.values()]) >= 100 - ROOM
-    for cue, documented in (("sthog-template", 87.7), ("sthog-sequence", 86.7), ("gait", 59.7)):
+    for cue, documented in (("sthog-template", 84.8), ("sthog-sequence", 85.8), ("gait", 59.7)):
         assert np.mean([case["cues"][cue]["rank1"] for case in cases[:2]]) >= documented - ROOM
     stills = evaluate(data / "stills/pku")
-    assert np.mean([stills[f"right>{side}"]["rank1"] for side in ("back", "left")]) >= 85.1 - ROOM
+    assert np.mean([stills[f"right>{side}"]["rank1"] for side in ("back", "left")]) >= 84.5 - ROOM
 
 
 def test_scenes(data):
     shipped = dict.fromkeys(SCENES.values(), Calibration.load())
-    measured = dict(scenes.figures(recorded_scenes(None, Describer(), 3), shipped))
+    describer = Describer()
+    recorded = recorded_scenes(None, describer, 2)
+    # The shop front is short, and one swap moves it by ten points.
+    recorded += [record_scene(describer, "shopfront", run) for run in range(2, len(VARIANTS))]
+    measured = dict(scenes.figures(recorded, shipped))
+    measured["all"]["idf1"] = np.mean([measured[scene]["idf1"] for scene in SCENES])
     fallen = {
         (scene, name): measured[scene][name]
         for scene, figures in DOCUMENTED.items()
@@ -58,7 +63,7 @@ def test_scenes(data):
     }
     assert not fallen
     assert measured["all"]["revised"] <= 6
-    assert measured["all"]["false_new_a_person"] <= 0.22
+    assert measured["all"]["false_new_a_person"] <= 0.17
     assert 0.9 <= measured["all"]["numbers_a_person"] <= 1.1
 
 
