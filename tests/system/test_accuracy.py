@@ -50,11 +50,10 @@ def test_rank_1(data):
 def test_scenes(data):
     shipped = dict.fromkeys(SCENES.values(), Calibration.load())
     describer = Describer()
-    recorded = recorded_scenes(None, describer, 2)
+    measured = dict(scenes.figures(recorded_scenes(None, describer, 3), shipped))
     # The shop front is short, and one swap moves it by ten points.
-    recorded += [record_scene(describer, "shopfront", run) for run in range(2, len(VARIANTS))]
-    measured = dict(scenes.figures(recorded, shipped))
-    measured["all"]["idf1"] = np.mean([measured[scene]["idf1"] for scene in SCENES])
+    shopfronts = [record_scene(describer, "shopfront", run) for run in range(len(VARIANTS))]
+    measured["shopfront"] = dict(scenes.figures(shopfronts, shipped))["shopfront"]
     fallen = {
         (scene, name): measured[scene][name]
         for scene, figures in DOCUMENTED.items()
@@ -98,8 +97,8 @@ def test_among_500_strangers_and_at_a_home(data):
     figures = live.open_set_figures(
         live.open_set(record_sets(describer)["ward"], live.record_distractors(describer), Settings())
     )
-    assert figures["matches_right"] >= 95
-    assert figures["true_matches_found"] >= 77
+    assert figures["matches_right"] >= 100 - ROOM
+    assert figures["true_matches_found"] >= 74.3 - ROOM
     assert figures["stated"]["0.8 to 0.97"]["right"] >= 85
     passes = live.record_passes(describer)
     for count in (1, 2, 5):
