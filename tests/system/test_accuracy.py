@@ -1,6 +1,6 @@
 """Fails when accuracy on real footage falls over 3 points below the figures of docs/accuracy.md.
 
-The networks' last bits differ between processors, which moves a single run, so scenes are judged on the mean of several.
+The networks' last bits differ between processors, which moves a single run, so scenes are judged on means.
 """
 
 import json
