@@ -8,8 +8,8 @@ from tqdm import tqdm
 
 class Progress(tqdm):  # type: ignore[type-arg]
     def __init__(self, *arguments: Any, **options: Any) -> None:
-        options.setdefault("disable", None)
-        super().__init__(*arguments, leave=False, **options)
+        quiet: dict[str, Any] = {"leave": False, "disable": None}
+        super().__init__(*arguments, **quiet | options)
 
 
 # tqdm's own lock spans processes, which from Python 3.14 starts a helper process for every command.
