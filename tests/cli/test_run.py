@@ -42,6 +42,7 @@ def test_an_events_box_and_time_find_the_person_on_the_recording(tmp_path):
     assert set(np.diff(read_mot(tmp_path / "door.txt")[:, 0])) == {1}  # also the frames that the agent passed over
 
 
+@pytest.mark.slow
 def test_the_demo_finds_its_story_and_eval_agrees(tmp_path):
     done = call("demo", "--footage", "site", cwd=tmp_path)
     assert "sthog found 5 people and 10 matches" in done.stderr
@@ -74,6 +75,7 @@ def test_a_bad_source_gets_one_line(tmp_path, arguments, reason):
     assert reason in refusal("run", *arguments, cwd=tmp_path)
 
 
+@pytest.mark.slow
 def test_rank_takes_videos_and_folders_of_crops_and_eval_scores_them(tmp_path):
     for camera, room in (("a", Room()), ("b", Room((205, 200, 190), (140, 140, 150)))):
         (tmp_path / "set" / camera).mkdir(parents=True)

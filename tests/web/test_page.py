@@ -9,6 +9,7 @@ from tests.support.subscriber import Subscriber
 from tools.servers import sthog, unused_port
 
 
+@pytest.mark.slow
 def test_on_a_live_demo_a_match_appears_and_a_correction_and_an_erasure_take_effect(page, tmp_path):
     port, links = unused_port(), "*=https://recorder.example/{camera}?at={unix}"
     with sthog(
