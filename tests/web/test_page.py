@@ -3,6 +3,7 @@
 import json
 import signal
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.subscriber import Subscriber
