@@ -179,6 +179,10 @@ def test_a_slow_camera_module_gives_its_first_frame_in_time_and_keeps_its_rate(r
 def test_a_masked_camera_module_must_name_its_view(rig):
     done = invoke("preview", "--source", "picamera2", "--mask", "0,0,.3,.5", "--seconds", 2, "--out", "none")
     assert (done.exit_code, "STHOG_VIEW" in done.stderr, "centre" in done.stderr) == (2, True, True)
+
+
+def test_so_must_one_that_the_library_runs(rig):
+    pytest.importorskip("amqtt", reason="the plain install has no sthog.run")
     with pytest.raises(UserError, match="must name its view"):
         sthog.run({"door": "picamera2"}, masks={"door": "0,0,.3,.5"})
     sthog.run({"door": "picamera2"}, masks={"door": "0,0,.3,.5"}, view="full").close()
