@@ -15,10 +15,13 @@ if [ ! -e "$arm/root/usr/bin/python3.11" ]; then
     for package in "$arm"/cache/archives/*.deb; do dpkg-deb -x "$package" "$arm/root"; done
 fi
 
+# pip reads packages' conditions by its own Python, whatever version it is asked to install for.
+[ -x "$arm/tools/bin/pip" ] || /usr/bin/python3 -m venv "$arm/tools"
+
 check() {
     local folder=$arm/$1
     shift
-    [ -d "$folder" ] || "${PYTHON:-python3}" -m pip install -q --no-compile --target "$folder" --python-version 3.11 \
+    [ -d "$folder" ] || "$arm/tools/bin/pip" install -q --no-compile --target "$folder" --python-version 3.11 \
         --only-binary :all: --platform manylinux2014_aarch64 --platform manylinux_2_28_aarch64 "$@"
     env -u OPENBLAS_CORETYPE PYTHONPATH="$folder:agent" \
         qemu-aarch64-static -cpu cortex-a72 -L "$arm/root" "$arm/root/usr/bin/python3.11" -B -m tools.golden
