@@ -44,7 +44,7 @@ def test_rank_1(data):
     for cue, documented in (("sthog-template", 84.8), ("sthog-sequence", 85.8), ("gait", 59.7)):
         assert np.mean([case["cues"][cue]["rank1"] for case in cases[:2]]) >= documented - ROOM
     stills = evaluate(data / "stills/pku")
-    assert np.mean([stills[f"right>{side}"]["rank1"] for side in ("back", "left")]) >= 84.5 - ROOM
+    assert np.mean([stills[f"{side}>right"]["rank1"] for side in ("back", "left")]) >= 85.1 - ROOM
 
 
 def test_scenes(data):
