@@ -101,6 +101,7 @@ def test_a_model_that_does_not_gain_is_not_written(matcher, tmp_path, monkeypatc
     worse = Outcome(Calibration.load(), Result(90, 90, 0.2), Result(89, 95, 0.1), 6, 3)
     monkeypatch.setattr("sthog.cli.calibrate.calibrate", lambda *_: worse)
     done = invoke("calibrate", "--store", tmp_path / "site.db", "--out", tmp_path / "a.npz")
+    assert "before" in done.stdout
     assert (done.exit_code, "nothing was changed" in done.stderr) == (1, True)
     assert not (tmp_path / "a.npz").exists()
 
