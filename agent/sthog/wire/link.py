@@ -10,17 +10,19 @@ import ssl
 import sys
 import threading
 import time
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from typing import Any, NamedTuple, Self
 
 from paho.mqtt.client import Client, MQTTMessage, topic_matches_sub
 from paho.mqtt.enums import CallbackAPIVersion
 from paho.mqtt.reasoncodes import ReasonCode
 
+from sthog.service import Every
 from sthog.wire.broker import Broker
 
 log = logging.getLogger(__name__)
 KEEPALIVE_S = 10  # a silent broker is given up after twice this
+ASK_AGAIN_S = 2  # for subscriptions that the broker has refused
 MOST_WAITING = 20_000  # messages received and not yet handled; packets beyond it are resent by their agents
 
 
@@ -73,6 +75,9 @@ class Link:
         self._subscriptions = dict.fromkeys(self._with_status(subscriptions), 1)
         self._inbox: queue.SimpleQueue[News] = queue.SimpleQueue()
         self._first_subscription: int | None = None
+        self._requested: dict[int, list[str]] = {}  # topics, by the id of the request
+        self._refused: set[str] = set()
+        self._requests_lock, self._ask_again = threading.Lock(), Every(ASK_AGAIN_S)
         self._status_lock = threading.Lock()  # so that no `online` follows the farewell
         client_id = f"sthog{secrets.token_hex(8)}"  # two clones must not throw each other off
         client = self._client = Client(CallbackAPIVersion.VERSION2, client_id)
@@ -125,9 +130,17 @@ class Link:
         before = self._subscriptions
         self._subscriptions = {topic: before.get(topic, qos) for topic in self._with_status(wanted)}
         if added := self._subscriptions.keys() - before:
-            self._client.subscribe([(topic, qos) for topic in added])
+            self._request(added)
         if removed := before.keys() - self._subscriptions:
             self._client.unsubscribe(list(removed))
+
+    def _request(self, topics: Container[str]) -> int | None:
+        with self._requests_lock:  # or the answer could come before its id is noted
+            wanted = {topic: qos for topic, qos in self._subscriptions.items() if topic in topics}
+            mid = self._client.subscribe(list(wanted.items()))[1] if wanted else None
+            if mid is not None:
+                self._requested[mid] = list(wanted)
+            return mid
 
     def ask(self, topics: Iterable[str]) -> None:
         """Have the broker send what it retains on these topics, which the subscriptions cover by a wildcard."""
@@ -139,6 +152,9 @@ class Link:
 
     def news(self, timeout: float = 0, most: int = 1000) -> list[News]:
         """What has happened since the last call, waiting up to `timeout` for the first of it."""
+        # A cluster refuses some subscriptions while one of its nodes is failing.
+        if self._refused and self.connected and not self._requested and self._ask_again():
+            self._request(self._refused)
         news: list[News] = []
         with contextlib.suppress(queue.Empty):
             while len(news) < most:
@@ -153,12 +169,18 @@ class Link:
         connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or an ack waits 40 ms behind a PUBACK
         if isinstance(connection, ssl.SSLSocket):
             self.peer_expiry = ssl.cert_time_to_seconds(str((connection.getpeercert() or {})["notAfter"]))
-        if self._subscriptions:
-            self._first_subscription = client.subscribe(list(self._subscriptions.items()))[1]
-        else:
+        self._requested = {}
+        self._first_subscription = self._request(self._subscriptions)
+        if self._first_subscription is None:
             self._ready()
 
-    def _on_subscribe(self, _client: Client, _data: object, mid: int, *_: object) -> None:
+    def _on_subscribe(self, _client: Client, _data: object, mid: int, answers: list[ReasonCode], *_: object) -> None:
+        with self._requests_lock:
+            topics = self._requested.pop(mid, [])
+            refused = {topic for topic, answer in zip(topics, answers, strict=False) if answer.is_failure}
+            if newly := refused - self._refused:
+                log.warning("the broker at %s refuses a subscription to %r; asking again", self.broker, min(newly))
+            self._refused = self._refused.difference(topics) | refused
         if mid == self._first_subscription:
             self._first_subscription = None
             self._ready()
