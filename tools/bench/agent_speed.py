@@ -21,6 +21,7 @@ from sthog.tracking.detector import load_detector
 from sthog.video.recording import Recording
 from sthog.video.view import View
 from sthog.wire.packet import Sighted, encode_body, seal
+from sthog.wire.repeats import Repeats
 from tools.float_sthog import float_sthog
 from tools.footage import data
 from tools.servers import Mosquitto, program
@@ -73,9 +74,9 @@ def packets(_args) -> Iterator[tuple[str, object]]:
     for name, pattern in (("the scenes", "scenes/*/*.mp4"), ("KTH", "rank/kth/*/*.mp4")):
         tracks = collections.defaultdict(list)
         for video in data().glob(pattern):
-            agent = Agent(detector, describer)
+            agent, repeats = Agent(detector, describer), Repeats()
             for report in [r for frame in Recording(video, View()) for r in agent.feed(frame)] + agent.finish():
-                size = len(seal(0, 0, 0, encode_body(Sighted("camera", 0, report))))
+                size = len(seal(0, 0, 0, encode_body(Sighted("camera", 0, repeats.left_out(report)))))
                 tracks[video, report.track].append((size / 1000, report.path[-1].time - report.start))
         sizes = [size for own in tracks.values() for size, _ in own]
         yield f"a packet on {name}", f"{np.mean(sizes):.1f} KB on average, {len(sizes) / len(tracks):.1f} a track"

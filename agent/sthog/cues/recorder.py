@@ -21,8 +21,8 @@ SHORTEST_RUN_S = 0.65
 LONGEST_STEP_S = 0.4  # between the frames of a run
 ENOUGH_RUN_S = {True: 2.5, False: 6.0}  # by whether there is colour
 ENOUGH_EARLY_RUN_S = 2.0  # for a report while the track lasts
-# In colour the STHOG sequence says little, and is most of a packet: one step goes early, and three at the end.
-COLOUR_DESCRIPTORS = {False: 4, True: 12}
+# Beside an appearance in colour the STHOG sequence says little, and would be most of a packet: one step goes.
+COLOUR_DESCRIPTORS = 4
 REFRESH_S = 30  # between runs, once there are enough
 MEMORY_S = 120  # a person who stays is described by what was seen this recently
 MOST_CLIPS = 12
@@ -151,6 +151,7 @@ class Recorder:
         enough_s = ENOUGH_RUN_S[self._colour] if final else ENOUGH_EARLY_RUN_S
         clips = [*(clip for _, clip in self._clips), self._describe(with_run=self._described_s < enough_s, whole=final)]
         across, towards, away = (min(math.floor(100 * s / max(self._clear_s, 1e-9)) / 100, 1) for s in self._heading_s)
+        by_looks = self._colour and self.crops.embedding is not None
         return Report(
             track=self.track.number,
             start=self.track.start,
@@ -161,7 +162,7 @@ class Recorder:
             clear_s=self._clear_s,
             colour=self._colour,
             heading=(across, towards, away),
-            cues=self._describer.encode(clips, COLOUR_DESCRIPTORS[final] if self._colour else None),
+            cues=self._describer.encode(clips, COLOUR_DESCRIPTORS if by_looks else None),
             activity=self.watcher.activity if self.watcher else None,
             posture=self.watcher.posture if self.watcher else None,
         )

@@ -9,6 +9,7 @@ from sthog.service import boot_time
 from sthog.wire import packet
 from sthog.wire.broker import Broker
 from sthog.wire.link import Connected, Link, Message
+from sthog.wire.repeats import Repeats
 from sthog.wire.replies import Ack, Ping, Reply, boot_text, decode
 from sthog.wire.shapes import MAGIC, Shapes, decode_shapes
 from sthog.wire.topics import Topics
@@ -43,6 +44,7 @@ class Uplink:
         self.shapes: Shapes | None = None  # as the matcher last sent them
         self._clock, self._packets = clock, topics.camera(camera, "packets")
         self._sequence, self._ticked, self._promised = 0, -math.inf, -math.inf
+        self._repeats = Repeats()
         self._matcher_online = True  # until we hear otherwise: a broker may have lost the retained status
 
     @property
@@ -51,11 +53,13 @@ class Uplink:
 
     def start_boot(self, boot: int) -> None:
         """With the outbox empty: what follows is another run of the agent, with its own numbers and clock."""
-        self.boot, self._sequence = boot, 0
+        self.boot, self._sequence, self._repeats = boot, 0, Repeats()
         self._start_over()
 
     def put(self, time: float, report: packet.Report | packet.Note) -> None:
         self._sequence += 1
+        if isinstance(report, packet.Report):
+            report = self._repeats.left_out(report)
         body = packet.body_of(self.camera, time, report)
         self.outbox.put(self.boot, self._sequence, body.time, packet.encode_body(body))
 

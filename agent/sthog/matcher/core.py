@@ -33,6 +33,7 @@ from sthog.store.site import Kind, Store
 from sthog.store.totals import Keeping
 from sthog.store.visits import Track
 from sthog.wire.packet import Note, Report
+from sthog.wire.repeats import put_back
 from sthog.wire.shapes import Shapes
 
 log = logging.getLogger(__name__)
@@ -222,7 +223,7 @@ class Matcher:
         sighting = Sighting(
             track,
             arrival.camera,
-            report,
+            put_back(report, earlier.report) if earlier else report,
             offset=arrival.offset,
             sequence=arrival.sequence,
             heard=arrival.received,

@@ -4,7 +4,7 @@ import heapq
 import json
 import statistics
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -17,6 +17,8 @@ PAGE_PEOPLE = 1000
 FEW_ROWS = 20_000  # that are quicker to sort than to meet in order among the rest
 VISITS = "SELECT person, camera, began, ended, origin, transit, probability, cues, tracks FROM visits"
 
+WALKS = "FROM visits WHERE origin IS NOT NULL"
+
 
 class Where(NamedTuple):
     sql: str
@@ -28,6 +30,10 @@ def _where(tests: dict[str, object]) -> Where:
     given = {test: value for test, value in tests.items() if value is not None}
     values = tuple(value for test, value in given.items() for _ in range(test.count("?")))
     return Where(" AND ".join(given) or "TRUE", values)
+
+
+def _busiest_first(counts: Iterable[Row]) -> list[Row]:
+    return sorted(counts, key=lambda row: (-row[2], row))
 
 
 @dataclass(frozen=True)
@@ -125,7 +131,8 @@ class History:
         """Newest first, or with `after` oldest first."""
         newest_first, after, times = after is None, after or 0, _where(wanted.of_moments())
         if times.values and wanted.person is None:  # numbers follow times closely, so only a stretch needs looking at
-            first, last = self._run(f"SELECT MIN(number), MAX(number) FROM events WHERE {times.sql}", *times.values)[0]
+            ends = f"SELECT MIN(number + 0), MAX(number + 0) FROM events WHERE {times.sql}"  # by the index of times
+            first, last = self._run(ends, *times.values)[0]
             after, before = max(after, (first or END) - 1), min(before, (last or 0) + 1)
         # Each query follows one index in order of number. Joining '' on keeps the planner off the others.
         tests: dict[str, object] = {"number > ?": after, "number < ?": before, "person = ?": wanted.person}
@@ -174,15 +181,16 @@ class History:
 
     def traffic(self, wanted: Filter = EVERYTHING, medians: int | None = BUSIEST_LINKS) -> list[Traffic]:
         """Busiest first. A camera's are the walks both to it and from it."""
-        return self.links(self.walk_counts(wanted), wanted, medians)
-
-    def walk_counts(self, wanted: Filter) -> list[Row]:
-        """Origin, camera and count, busiest first."""
         sql, values = wanted.of_visits_unindexed("(camera || '' = ? OR origin || '' = ?)")
-        select = (
-            f"SELECT origin, camera, COUNT(*) FROM visits WHERE origin IS NOT NULL AND {sql} GROUP BY origin, camera"
-        )
-        return sorted(self._run(select, *values), key=lambda row: (-row[2], row))
+        counts = self._run(f"SELECT origin, camera, COUNT(*) {WALKS} AND {sql} GROUP BY origin, camera", *values)
+        return self.links(_busiest_first(counts), wanted, medians)
+
+    def walk_counts(self, wanted: Filter) -> tuple[list[Row], list[Row]]:
+        """Origin, camera and count, busiest first: of all walks, and of those that fit. One pass gives both."""
+        sql, values = wanted.of_visits_unindexed()
+        counts = f"SELECT origin, camera, COUNT(*), COUNT(*) FILTER (WHERE {sql}) {WALKS} GROUP BY origin, camera"
+        rows = self._run(counts, *values)
+        return _busiest_first(row[:3] for row in rows), _busiest_first((*row[:2], row[3]) for row in rows if row[3])
 
     def links(self, counts: Sequence[Row], wanted: Filter, medians: int | None = BUSIEST_LINKS) -> list[Traffic]:
         links = [Traffic(origin, camera, count, None) for origin, camera, count in counts]

@@ -80,27 +80,27 @@ class MotionGate:
     """Compares each picture with the one that was last searched, so that even the slowest change adds up."""
 
     def __init__(self, frame: Frame) -> None:
-        self._size, self._grid = frame.size, Grid(frame.size)
-        self._searched = self._latest = self._grid.shrink(frame.y)
-        self._changed: Pixels = np.ones_like(self._latest)
+        self._size, self.grid = frame.size, Grid(frame.size)
+        self._searched = self._latest = self.grid.shrink(frame.y)
+        self.changed: Pixels = np.ones_like(self._latest)
         self._tickers = Tickers(frame.time, self._latest)
 
     def is_open(self, frame: Frame, people: Iterable[Box] = ()) -> bool:
-        self._latest = self._grid.shrink(frame.y)
+        self._latest = self.grid.shrink(frame.y)
         if self._tickers.is_due(frame.time):
-            self._tickers.note(frame.time, self._latest, self._grid.covered(people, UNEXPLAINED_HEIGHTS))
-        self._changed = self._changes(self._latest)
-        return cv2.countNonZero(self._changed) >= LEAST_CELLS
+            self._tickers.note(frame.time, self._latest, self.grid.covered(people, UNEXPLAINED_HEIGHTS))
+        self.changed = self._changes(self._latest)
+        return cv2.countNonZero(self.changed) >= LEAST_CELLS
 
     def would_open(self, frame: Frame) -> bool:
-        return frame.size != self._size or cv2.countNonZero(self._changes(self._grid.shrink(frame.y))) >= LEAST_CELLS
+        return frame.size != self._size or cv2.countNonZero(self._changes(self.grid.shrink(frame.y))) >= LEAST_CELLS
 
     def _changes(self, picture: Pixels) -> Pixels:
         return cv2.subtract(changed_cells(self._searched, picture), self._tickers.cells)
 
     def is_unexplained(self, boxes: Iterable[Box]) -> bool:
         """Whether something outside the boxes had changed."""
-        outside = cv2.subtract(self._changed, self._grid.covered(boxes, UNEXPLAINED_HEIGHTS))
+        outside = cv2.subtract(self.changed, self.grid.covered(boxes, UNEXPLAINED_HEIGHTS))
         return cv2.countNonZero(outside) >= LEAST_CELLS
 
     def searched(self) -> None:
@@ -110,7 +110,7 @@ class MotionGate:
         """The picture without its blank borders, such as black bars and masks."""
         picture = self._latest
         detail = cv2.max(cv2.absdiff(picture[1:, 1:], picture[1:, :-1]), cv2.absdiff(picture[1:, 1:], picture[:-1, 1:]))
-        left, top, width, height = cv2.boundingRect(detail) if cv2.hasNonZero(detail) else (0, 0, *self._grid.size)
-        cell = self._grid.cell_px
+        left, top, width, height = cv2.boundingRect(detail) if cv2.hasNonZero(detail) else (0, 0, *self.grid.size)
+        cell = self.grid.cell_px
         right, bottom = min((left + width + 2) * cell, self._size[0]), min((top + height + 2) * cell, self._size[1])
         return max(left - 1, 0) * cell, max(top - 1, 0) * cell, right, bottom

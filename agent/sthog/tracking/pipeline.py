@@ -12,13 +12,15 @@ from sthog.tracking.motion import MotionGate
 from sthog.tracking.scans import Planner
 from sthog.tracking.track import Track
 from sthog.tracking.tracker import Tracker
+from sthog.tracking.windows import windows
 from sthog.video.frame import Frame
 
 
 @dataclass(frozen=True)
 class Pace:
-    budget_px_s: float = 300_000  # of the network's input: small scans can come more often
+    budget_px_s: float = 300_000  # of the network's input, were each search whole: small ones can come more often
     steps_s: tuple[float, float] = (0.11, 0.27)  # the least and the most between searches while anything moves
+    whole_s: float = 4.0  # between searches of the whole picture, for people who changed too little of it
     still_s: float = 1.0  # between searches while people are in view and nothing moves
     gate_s: float = 0.19  # between glances at an empty picture
     restless_s: float = 1.0  # how long searching goes on after the last movement
@@ -80,6 +82,7 @@ class Pipeline:
             self._size, self._planner = frame.size, Planner()
         self._gate, self.background = MotionGate(frame), Background(frame)
         self._due, self._searched_at, self._restless_until = frame.time, -math.inf, frame.time + self._pace.restless_s
+        self._whole_due = frame.time
         return self.end_all()
 
     def _search(self, frame: Frame, *, restless: bool) -> Floats | None:
@@ -88,9 +91,12 @@ class Pipeline:
         if not (restless or waited):
             self._due = frame.time + pace.gate_s
             return None
-        unexplained = self._gate.is_unexplained(track.box for track in tracks)
-        scans = self._planner.scans(frame.time, self._gate.in_use(), unexplained=unexplained)
-        self._gate.searched()
+        gate, boxes = self._gate, [track.box for track in tracks]
+        scans = self._planner.scans(frame.time, gate.in_use(), unexplained=gate.is_unexplained(boxes))
+        if whole := frame.time >= self._whole_due:
+            self._whole_due = frame.time + pace.whole_s
+        scans[whole:] = [s._replace(windows=windows(s, boxes, gate.changed, gate.grid)) for s in scans[whole:]]
+        gate.searched()
         step_s = float(np.clip(scans[0].area_px / pace.budget_px_s, *pace.steps_s))
         self._searched_at, self._due = frame.time, frame.time + step_s * self.thinning
         return self._detector(frame, scans)

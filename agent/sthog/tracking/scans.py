@@ -3,7 +3,7 @@
 import collections
 import itertools
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -34,6 +34,7 @@ class Scan(NamedTuple):
     region: Region
     scale: float  # from the frame's pixels to the network's
     tallest_px: float = math.inf  # in the frame; anyone taller is left to another scan
+    windows: Sequence[Region] | None = None  # the parts that are worth searching, if not all is
 
     @property
     def area_px(self) -> float:

@@ -5,7 +5,7 @@ from typing import Annotated, Any, get_args
 
 from fastapi import APIRouter, Depends, Query
 
-from sthog.store.history import END, EVERYTHING, Filter, History, Person, Traffic
+from sthog.store.history import END, Filter, History, Person, Traffic
 from sthog.web import layout
 from sthog.web.asking import Limit, Number, Page, filter_in
 from sthog.web.backend import Backend, state_of, timezone_of
@@ -86,8 +86,7 @@ def routes(backend: Backend, history: History, web: Web) -> APIRouter:
     @api.get("/api/map")
     def walk_map(wanted: Annotated[Filter, filtered]) -> Map:
         """The links, with a place for each camera. No filter moves one."""
-        every, any_camera = history.walk_counts(EVERYTHING), replace(wanted, camera=None)
-        counts = every if any_camera == EVERYTHING else history.walk_counts(any_camera)
+        every, counts = history.walk_counts(replace(wanted, camera=None))
         names, ways = camera_names(state_of(backend)), layout.main_ways(counts)
         cells = layout.cells(names, every, counts)
         own = history.links([row for row in counts if wanted.camera in (None, *row[:2])], wanted)
