@@ -36,7 +36,7 @@ def test_unexplained_movement_leads_to_a_scan_that_holds_the_smallest_person_any
     assert max(scan.area_px for scan in scans) < 1.05 * SCALES.most_area_px
     assert any(
         32 * scale >= SCALES.least_px - 1e-6 and tallest >= 32 and x0 <= left <= x1 - 14 and y0 <= top <= y1 - 32
-        for (x0, y0, x1, y1), scale, tallest in scans
+        for (x0, y0, x1, y1), scale, tallest, _ in scans
     )
 
 

@@ -117,9 +117,9 @@ class Liveness:
 
 def _registered(wide: Pixels, first: Pixels, free: Pixels) -> Pixels:
     """The part of `wide` that shows the same as `first`, in the same light."""
-    mask = None if free.all() else free.view(np.uint8)
-    fits = np.nan_to_num(cv2.matchTemplate(wide, first, cv2.TM_CCOEFF_NORMED, mask=mask), posinf=0)
-    x, y = cv2.minMaxLoc(fits)[3]
+    # Pixels at the mean add nothing to a correlation, and OpenCV's masked search takes over four times as long.
+    sought = np.where(free, first, np.uint8(round(cv2.mean(first, free.view(np.uint8))[0])))
+    x, y = cv2.minMaxLoc(cv2.matchTemplate(wide, sought, cv2.TM_CCOEFF_NORMED))[3]
     pixels = wide[y : y + first.shape[0], x : x + first.shape[1]]
     levels = np.interp(_ranks(pixels[free]), _ranks(first[free]), np.arange(256))
     unknown = ~free | (pixels >= BURNT) | (first >= BURNT)
