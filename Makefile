@@ -19,7 +19,8 @@ lint: .venv/.dev
 
 # .ci/run shows how to install Home Assistant, whose test is skipped without it.
 slow: .venv/.dev
-	PATH="$$PATH:$(CURDIR)/.venv-homeassistant/bin" $(BIN)/pytest -m slow -n 2
+	PATH="$$PATH:$(CURDIR)/.venv-homeassistant/bin" $(BIN)/pytest -m "slow and not alone" -n 2
+	$(BIN)/pytest -m alone
 
 # PEER is the command of a system to compare with, and EMBEDDER another embedder's ONNX file. Both are optional.
 bench: .venv/.dev

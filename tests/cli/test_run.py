@@ -108,4 +108,13 @@ def test_rank_takes_videos_and_folders_of_crops_and_eval_scores_them(tmp_path):
 
 
 def test_speed_reports_what_it_measured():
-    assert "over 30 frames" in succeed("speed", "--seconds", 3, "--size", "480x360")
+    said = succeed("speed", "--seconds", 3, "--size", "480x360")
+    assert "over 18 frames" in said
+    assert "With nobody in view it holds" in said
+
+
+def test_speed_counts_the_frames_that_an_empty_camera_never_decodes(tmp_path):
+    write_clip(clip := tmp_path / "empty.mp4", Room(size=(320, 240)).film([], 21, 25), 25)
+    said = succeed("speed", clip)
+    assert "such cameras at 25 fps" in said
+    assert "empty and still for 100%" in said

@@ -50,9 +50,11 @@ def test_rank_1(data):
 def test_scenes(data):
     shipped = dict.fromkeys(SCENES.values(), Calibration.load())
     describer = Describer()
-    measured = dict(scenes.figures(recorded_scenes(None, describer, 3), shipped))
+    recorded = recorded_scenes(None, describer, 3)
+    measured = dict(scenes.figures(recorded, shipped))
     # The shop front is short, and one swap moves it by ten points.
-    shopfronts = [record_scene(describer, "shopfront", run) for run in range(len(VARIANTS))]
+    shopfronts = [scene for scene in recorded if scene.name == "shopfront"]
+    shopfronts += [record_scene(describer, "shopfront", run) for run in range(len(shopfronts), len(VARIANTS))]
     measured["shopfront"] = dict(scenes.figures(shopfronts, shipped))["shopfront"]
     fallen = {
         (scene, name): measured[scene][name]

@@ -65,6 +65,7 @@ def test_10000_packets_survive_random_kills_of_broker_matcher_and_agents(mosquit
         check_store(store, owed, subscriber)
 
 
+@pytest.mark.alone
 def test_three_matchers_on_postgresql_and_nats_lose_nothing_whatever_fails(tmp_path):
     ports = [unused_port() for _ in range(3)]
     with contextlib.ExitStack() as stack:

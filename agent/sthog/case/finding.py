@@ -60,8 +60,10 @@ class Finder:
         if not (journey := self.journey(owner)):
             raise UserError(f"the store holds nothing of person {number}")
         views = self._gallery.people.get(owner, [])
-        instead = self._suggester.other_numbers(start) if start and not start.decision.is_operators else {}
-        theirs = (view for other in instead if start for view in self._gallery.around(other, start))
+        instead, theirs = {}, []
+        if start and not start.decision.is_operators:
+            instead = self._suggester.other_numbers(start)
+            theirs = [view for other in instead for view in self._gallery.around(other, start)]
         others = self._visits_of([*self._suggester.shortlist(views), *theirs])
         chances = {
             tracks: max(

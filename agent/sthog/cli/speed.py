@@ -8,7 +8,7 @@ from sthog.cli.camera_options import agent_maker, attribute_options, capture_opt
 from sthog.cli.settings import check_all, duration, refuse_agents_view
 from sthog.demo.stage import CAST, Room, Walk
 from sthog.local.film import write_clip
-from sthog.ops.survey import survey
+from sthog.ops.load import Load, measure
 from sthog.video.address import Address
 from sthog.video.picamera import Capture
 from sthog.video.view import View
@@ -21,24 +21,31 @@ from sthog.video.view import View
 @model_options
 @attribute_options
 def command(source: str | None, seconds: float, **options: Any) -> None:
-    """Measure how many frames a second one core of this box holds, decoding included.
+    """Measure how many cameras one core of this box holds, decoding included.
 
-    With no SOURCE it uses a rendered H.264 clip of --size in which four or five people are always walking.
+    With no SOURCE it renders two H.264 clips of --size: one where four or five people always walk, and an empty one.
     """
     make_agent, capture = agent_maker(options), Capture(options["size"], options["fps"])
     refuse_agents_view()
     check_all()
+
+    def load_of(source: str) -> Load:
+        return measure((Address.parse(source), View(), capture), make_agent(), seconds)
+
+    if source is not None:
+        _tell(load := load_of(source))
+        click.echo(f"The view was empty and still for {load.idle_s / load.seconds:.0%} of the time, which costs less.")
+        return
+    walks = [Walk(n % len(CAST), 1.3 * n - 5, n % 2 == 0, n * 0.37 % 1) for n in range(int(seconds / 1.3) + 4)]
     with tempfile.TemporaryDirectory(prefix="sthog-") as scratch:
-        if source is None:
-            source = f"{scratch}/walkers.mp4"
-            walks = [Walk(n % len(CAST), 1.3 * n - 5, n % 2 == 0, n * 0.37 % 1) for n in range(int(seconds / 1.3) + 4)]
-            write_clip(
-                Path(source), Room(size=capture.size).film(walks, seconds, capture.camera_fps), capture.camera_fps
-            )
-        found = survey((Address.parse(source), View(), capture), make_agent(), seconds)
-    each = found.processor_s / found.frames
-    click.echo(
-        f"{1000 * each:.1f} ms of processor time a frame, over {found.frames} frames and {len(found.reports)} tracks."
-    )
-    cameras = 1 / each / max(found.fps, 1)
-    click.echo(f"One core holds {1 / each:.0f} frames a second: {cameras:.1f} such cameras at {found.fps:.0f} fps.")
+        for name, own in (("busy", walks), ("empty", [])):
+            pictures = Room(size=capture.size).film(own, seconds, capture.camera_fps)
+            write_clip(Path(scratch, f"{name}.mp4"), pictures, capture.camera_fps)
+        _tell(load_of(f"{scratch}/busy.mp4"))
+        click.echo(f"With nobody in view it holds {load_of(f'{scratch}/empty.mp4').cameras:.0f}.")
+
+
+def _tell(load: Load) -> None:
+    each, fps = load.processor_s / load.frames, load.frames / load.seconds
+    click.echo(f"{1000 * each:.1f} ms of processor time a frame, over {load.frames} frames and {load.tracks} tracks.")
+    click.echo(f"One core holds {1 / each:.0f} frames a second: {load.cameras:.1f} such cameras at {fps:.0f} fps.")

@@ -117,11 +117,9 @@ def seen_in(frame: Frame, tracks: list[Track]) -> list[Seen]:
 
 
 def _is_report_due(recorder: Recorder, time: float) -> bool:
-    track = recorder.track
-    if not recorder.reports:
-        return time >= _due(recorder) and not track.missed
-    return time >= _due(recorder) + LEAVING_S * (track.missed or track.at_edge)
+    return time >= _due(recorder) and bool(recorder.reports or not recorder.track.missed)
 
 
 def _due(recorder: Recorder) -> float:
-    return recorder.reported_at + REPORT_STEPS_S[min(recorder.reports, len(REPORT_STEPS_S) - 1)]
+    leaving = recorder.reports > 0 and (recorder.track.missed or recorder.track.at_edge)
+    return recorder.reported_at + REPORT_STEPS_S[min(recorder.reports, len(REPORT_STEPS_S) - 1)] + LEAVING_S * leaving

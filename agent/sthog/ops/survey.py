@@ -17,6 +17,7 @@ from sthog.errors import UserError
 from sthog.progress import Progress
 from sthog.tracking.track import Life
 from sthog.video.address import Address
+from sthog.video.dozing import Viewer
 from sthog.video.frame import Frame
 from sthog.video.live import SILENCE_S, LiveSource
 from sthog.video.picamera import Capture
@@ -50,11 +51,14 @@ class Survey:
         return (self.frames - 1) / self.seconds if self.seconds else 0
 
 
-def _frames(address: Address, view: View, capture: Capture) -> Iterator[Frame]:
+def frames_of(address: Address, view: View, capture: Capture, viewer: Viewer | None = None) -> Iterator[Frame]:
+    """While `viewer` is idle, only key frames are given."""
     if address.kind == "file":
-        yield from Recording(Path(address.target), view, capture.fps)
+        (recording := Recording(Path(address.target), view, capture.fps)).doze_for(viewer)
+        yield from recording
         return
-    with LiveSource(address, view, capture) as source:
+    (source := LiveSource(address, view, capture)).doze_for(viewer)
+    with source:
         latest = time.monotonic()
         while not source.problem and time.monotonic() - latest < 2 * SILENCE_S:
             if frame := source.get(0.2):
@@ -66,7 +70,7 @@ def _frames(address: Address, view: View, capture: Capture) -> Iterator[Frame]:
 def survey(camera: tuple[Address, View, Capture], agent: Agent, seconds: float) -> Survey:
     found, first, began, most = Survey(), None, time.process_time(), -1.0
     with Progress(desc="watching", total=round(seconds), unit="s") as bar:
-        for frame in _frames(*camera):
+        for frame in frames_of(*camera):
             first = frame.time if first is None else first
             found.frames, found.seconds = found.frames + 1, frame.time - first
             found.reports |= {report.track: report for report in agent.feed(frame)}

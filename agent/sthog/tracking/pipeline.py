@@ -93,9 +93,10 @@ class Pipeline:
             return None
         gate, boxes = self._gate, [track.box for track in tracks]
         scans = self._planner.scans(frame.time, gate.in_use(), unexplained=gate.is_unexplained(boxes))
-        if whole := frame.time >= self._whole_due:
+        if frame.time >= self._whole_due:
             self._whole_due = frame.time + pace.whole_s
-        scans[whole:] = [s._replace(windows=windows(s, boxes, gate.changed, gate.grid)) for s in scans[whole:]]
+        else:
+            scans[0] = scans[0]._replace(windows=windows(scans[0], boxes, gate.changed, gate.grid))
         gate.searched()
         step_s = float(np.clip(scans[0].area_px / pace.budget_px_s, *pace.steps_s))
         self._searched_at, self._due = frame.time, frame.time + step_s * self.thinning

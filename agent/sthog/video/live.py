@@ -73,7 +73,7 @@ class LiveSource:
         """A camera's driver can block for good, and then only a new process helps."""
         return boot_time() - self._alive > STUCK_S
 
-    def doze_for(self, viewer: Viewer) -> None:
+    def doze_for(self, viewer: Viewer | None) -> None:
         """Give only key frames while the viewer is idle."""
         (self._recording.decoder if self._recording else self._decoder).viewer = viewer
 

@@ -99,7 +99,7 @@ class Recording:
         known = [stamp for stamp in stamps if stamp is not None]
         return last + 1 / self.rate, bool(known) and all(b > a - RESET_S for a, b in itertools.pairwise(known))
 
-    def doze_for(self, viewer: Viewer) -> None:
+    def doze_for(self, viewer: Viewer | None) -> None:
         """Give only key frames while the viewer is idle."""
         self.decoder.viewer = viewer
 
