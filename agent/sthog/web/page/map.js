@@ -65,7 +65,7 @@ function diagram({ cells, links, left_out: leftOut }, picked) {
   const cell = new Map(cells.map((each) => [each.camera, each]));
   const steps = ({ origin, camera }) => Math.abs(cell.get(origin).column - cell.get(camera).column) + Math.abs(cell.get(origin).row - cell.get(camera).row);
   const tip = { id: "tip", viewBox: "0 0 10 10", refX: 1, refY: 5, orient: "auto", markerUnits: "userSpaceOnUse", markerWidth: 11, markerHeight: 11 };
-  const hint = picked ? `In each box: how many came there from ${picked}, and went from there to it.` : facts(drawn.length < drawable.length && "Only the main routes are drawn", "Pick a camera for all of its own");
+  const hint = picked ? `In each box: how many came there from ${picked}, and went from there to it.` : facts(drawn.length < drawable.length && "Only the main routes are drawn", "Pick a camera to see all its walks");
   return [
     h("p", { class: "quiet" }, facts(hint, leftOut > 0 && `${count(leftOut, "quieter camera")} left out`)),
     h("div", { class: "scroller" }, [
