@@ -23,7 +23,7 @@ from tools.footage import SCENES
 from tools.material import Scene, record_sets, recorded, recorded_scenes, track_of
 
 STIFFNESS = 1e-4
-RUNS = 2  # of each scene: as it is, and shifted and mirrored
+RUNS = 6  # of each scene, shifted and mirrored: with fewer, the weights follow the chance of single runs
 # The cues that a pair is shown with, and how often, so that the odds hold whichever of them a camera sends.
 CHOICES = {DEFAULT: 0.8, SCORES: 0.05, ("appearance",): 0.05, ("sthog",): 0.05, ("sthog", "gait", "colour"): 0.05}
 # In grey one dark coat is like another. Left free, the fit lets that outvote the walk of someone who has changed.

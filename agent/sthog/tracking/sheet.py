@@ -15,7 +15,7 @@ from sthog.video.frame import Frame, Region, cut, resize
 BLANK = (114,) * 4 + (128,) * 2  # what the network is trained to take for the world beyond the frame
 CELL_PX = STRIDES[-1]  # a sheet's sides are multiples of this
 MOST_STRETCH = 1.1
-MOST_SHARE = 0.85  # of a scan's area, for its windows to be worth their seams
+MOST_SHARE = 0.6  # of a scan's area, for its windows to be worth their seams
 HEIGHTS_TRIED = 5
 Size = tuple[int, int]
 
