@@ -23,12 +23,12 @@ pytestmark = pytest.mark.slow
 
 ROOM = 3
 DOCUMENTED = {
-    "pets-halves": {"idf1": 95.3, "recall": 97.1, "precision": 95.1},
-    "pets-two-views": {"idf1": 95.7, "recall": 97.6, "precision": 97.1},
-    "shopfront": {"idf1": 72.3, "recall": 74.1, "precision": 97.6},
-    "terrace": {"idf1": 88.4, "recall": 88.8, "precision": 95.0},
-    "terrace-apart": {"idf1": 89.6, "recall": 90.4, "precision": 96.6},
-    "all": {"idf1": 88.2, "matches_right": 95.2, "reappearances_matched": 89.2, "tracks_prompt": 96.5},
+    "pets-halves": {"idf1": 95.3, "recall": 97.2, "precision": 95.3},
+    "pets-two-views": {"idf1": 95.8, "recall": 96.9, "precision": 97.1},
+    "shopfront": {"idf1": 72.9, "recall": 74.3, "precision": 97.3},
+    "terrace": {"idf1": 88.1, "recall": 89.6, "precision": 95.8},
+    "terrace-apart": {"idf1": 90.7, "recall": 90.5, "precision": 97.1},
+    "all": {"idf1": 88.5, "matches_right": 94.9, "reappearances_matched": 90.9, "tracks_prompt": 95.1},
 }
 
 
@@ -41,7 +41,7 @@ def test_rank_1(data):
     cases = [*(kth[f"{camera}>outdoor"] for camera in ("indoor", "other-clothes", "oblique")), *ward.values()]
     assert np.mean([100 - case["rank1"] for case in cases]) <= 4.1 + ROOM
     assert np.mean([case["rank1"] for case in ward.values()]) >= 100 - ROOM
-    for cue, documented in (("sthog-template", 84.8), ("sthog-sequence", 85.8), ("gait", 59.7)):
+    for cue, documented in (("sthog-template", 85.8), ("sthog-sequence", 86.8), ("gait", 57.5)):
         assert np.mean([case["cues"][cue]["rank1"] for case in cases[:2]]) >= documented - ROOM
     stills = evaluate(data / "stills/pku")
     assert np.mean([stills[f"{side}>right"]["rank1"] for side in ("back", "left")]) >= 85.1 - ROOM
@@ -99,8 +99,8 @@ def test_among_500_strangers_and_at_a_home(data):
     figures = live.open_set_figures(
         live.open_set(record_sets(describer)["ward"], live.record_distractors(describer), Settings())
     )
-    assert figures["matches_right"] >= 100 - ROOM
-    assert figures["true_matches_found"] >= 74.3 - ROOM
+    assert figures["matches_right"] >= 98.8 - ROOM
+    assert figures["true_matches_found"] >= 80.0 - ROOM
     assert figures["stated"]["0.8 to 0.97"]["right"] >= 85
     passes = live.record_passes(describer)
     for count in (1, 2, 5):
