@@ -29,7 +29,7 @@ COMMANDS = {
     "site": "Make a site's credentials and broker configuration.",
     "doctor": "Find what is wrong with a camera's set-up.",
     "preview": "Check how a camera is aimed.",
-    "speed": "Measure how many frames a second this box holds.",
+    "speed": "Measure how many cameras this box holds.",
     "forget": "Erase a person, a camera or everything.",
     "move": "Move a site from SQLite to PostgreSQL.",
 }
