@@ -181,12 +181,17 @@ class History:
 
     def traffic(self, wanted: Filter = EVERYTHING, medians: int | None = BUSIEST_LINKS) -> list[Traffic]:
         """Busiest first. A camera's are the walks both to it and from it."""
+        return self.links(self._counts(wanted), wanted, medians)
+
+    def _counts(self, wanted: Filter) -> list[Row]:
         sql, values = wanted.of_visits_unindexed("(camera || '' = ? OR origin || '' = ?)")
         counts = self._run(f"SELECT origin, camera, COUNT(*) {WALKS} AND {sql} GROUP BY origin, camera", *values)
-        return self.links(_busiest_first(counts), wanted, medians)
+        return _busiest_first(counts)
 
     def walk_counts(self, wanted: Filter) -> tuple[list[Row], list[Row]]:
         """Origin, camera and count, busiest first: of all walks, and of those that fit. One pass gives both."""
+        if wanted.person is not None:  # the index of links does not hold the person, whose own walks are few
+            return self._counts(EVERYTHING), self._counts(wanted)
         sql, values = wanted.of_visits_unindexed()
         counts = f"SELECT origin, camera, COUNT(*), COUNT(*) FILTER (WHERE {sql}) {WALKS} GROUP BY origin, camera"
         rows = self._run(counts, *values)
