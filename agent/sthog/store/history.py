@@ -16,7 +16,6 @@ BUSIEST_LINKS = 300  # whose usual walk is worked out, unless all are asked for
 PAGE_PEOPLE = 1000
 FEW_ROWS = 20_000  # that are quicker to sort than to meet in order among the rest
 VISITS = "SELECT person, camera, began, ended, origin, transit, probability, cues, tracks FROM visits"
-
 WALKS = "FROM visits WHERE origin IS NOT NULL"
 
 

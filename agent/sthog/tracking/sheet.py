@@ -10,9 +10,9 @@ import numpy as np
 from sthog.arrays import Floats
 from sthog.tracking.boxes import STRIDES
 from sthog.tracking.scans import Scan
-from sthog.video.frame import Frame, Region, cut, resize
+from sthog.video.frame import GREY, Frame, Region, cut, resize
 
-BLANK = (114,) * 4 + (128,) * 2  # what the network is trained to take for the world beyond the frame
+BLANK = (GREY,) * 4 + (128,) * 2  # what the network is trained to take for the world beyond the frame
 CELL_PX = STRIDES[-1]  # a sheet's sides are multiples of this
 MOST_STRETCH = 1.1
 MOST_SHARE = 0.6  # of a scan's area, for its windows to be worth their seams
@@ -27,7 +27,7 @@ class Sheet(NamedTuple):
 
     @classmethod
     def of(cls, scan: Scan) -> "Sheet":
-        """The scan's windows, or all of it where that costs hardly more."""
+        """The scan's windows, or all of it where they would cover most."""
         if scan.windows:
             sizes = [(_even((r[2] - r[0]) * scan.scale), _even((r[3] - r[1]) * scan.scale)) for r in scan.windows]
             least = _whole_cells(max(height for _, height in sizes))

@@ -170,8 +170,9 @@ class Link:
         if isinstance(connection, ssl.SSLSocket):
             self.peer_expiry = ssl.cert_time_to_seconds(str((connection.getpeercert() or {})["notAfter"]))
         self._requested = {}
-        self._first_subscription = self._request(self._subscriptions)
-        if self._first_subscription is None:
+        if self._subscriptions:
+            self._first_subscription = self._request(self._subscriptions)
+        else:
             self._ready()
 
     def _on_subscribe(self, _client: Client, _data: object, mid: int, answers: list[ReasonCode], *_: object) -> None:

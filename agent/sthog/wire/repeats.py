@@ -20,10 +20,10 @@ class Repeats:
         self._sent: dict[int, dict[str, CueData]] = {}
 
     def left_out(self, report: Report) -> Report:
-        sent = self._sent.pop(report.track, {})
+        sent, walk = self._sent.pop(report.track, {}), _walk(report)
         if not report.final:
-            self._sent[report.track] = _walk(report)
-        same = [name for name, cue in _walk(report).items() if sent.get(name) == cue]
+            self._sent[report.track] = walk
+        same = [name for name, cue in walk.items() if sent.get(name) == cue]
         return msgspec.structs.replace(report, cues={name: c for name, c in report.cues.items() if name not in same})
 
 
